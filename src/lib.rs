@@ -1,0 +1,1 @@
+//! A tracing JIT for Lua 5.4 that explains itself.
