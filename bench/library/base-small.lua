@@ -1,0 +1,1 @@
+dofile("jobs/base.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/collector.lua")(10)

@@ -1,0 +1,1 @@
+dofile("jobs/concat.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/coroutine.lua")(10)

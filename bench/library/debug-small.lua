@@ -1,0 +1,1 @@
+dofile("jobs/debug.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/drain.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/format.lua")(1)

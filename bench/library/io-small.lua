@@ -1,0 +1,1 @@
+dofile("jobs/io.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/live-coroutines.lua")(1)

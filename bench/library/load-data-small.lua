@@ -1,0 +1,1 @@
+dofile("jobs/load-data.lua")(1)

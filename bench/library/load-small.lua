@@ -1,0 +1,1 @@
+dofile("jobs/load.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/math.lua")(10)

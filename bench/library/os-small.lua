@@ -1,0 +1,1 @@
+dofile("jobs/os.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/pack.lua")(1)

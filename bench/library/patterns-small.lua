@@ -1,0 +1,1 @@
+dofile("jobs/patterns.lua")(1)

@@ -1,0 +1,1 @@
+dofile("jobs/sort.lua")(1)

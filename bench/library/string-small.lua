@@ -1,0 +1,1 @@
+dofile("jobs/string.lua")(1)

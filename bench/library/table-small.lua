@@ -1,0 +1,1 @@
+dofile("jobs/table.lua")(1)

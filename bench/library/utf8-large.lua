@@ -1,0 +1,1 @@
+dofile("jobs/utf8.lua")(10)
