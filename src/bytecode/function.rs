@@ -1,10 +1,11 @@
 //! What the compiler produces: a tree of functions that share a chunk.
 
 use super::Instr;
+use crate::syntax::tree::Definition;
 use std::rc::Rc;
 
 /// The index of a string in [`Chunk::strings`].
-pub type StringId = u32;
+pub use crate::syntax::StringId;
 
 /// One compiled piece of source text.
 #[derive(Debug)]
@@ -48,6 +49,8 @@ pub struct Function {
     pub last_line: u32,
     /// What the source calls it, such as `Vector:each`, for reports.
     pub name: Option<StringId>,
+    /// What a dump needs in order to compile it again.
+    pub definition: Definition,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -65,7 +68,8 @@ pub enum Capture {
     Upvalue(u8),
 }
 
-/// A local variable, in scope for the instructions `start..end`.
+/// A local variable, in scope for the instructions `start..end`. A captured one enters its scope just before its
+/// `NewCell`, so for a moment its register holds the value itself.
 #[derive(Debug, Clone, Copy)]
 pub struct Local {
     pub name: StringId,

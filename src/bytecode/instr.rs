@@ -12,6 +12,8 @@
 //! `R[x]` is a register of the running frame and `U[x]` the value of an upvalue. A jump adds `d` to the address
 //! of the jumping instruction.
 
+pub use crate::syntax::tree::{Arith, Relation};
+
 /// A count of arguments, results or live registers that is known only at run time: "up to the top of the stack".
 pub const MULTI: u8 = 255;
 /// The most registers that a function may use.
@@ -62,33 +64,6 @@ pub enum Operand {
     Flt,
     /// An index into the chunk's strings, which loading replaces with the string's address.
     Str,
-}
-
-/// A binary operator on numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Arith {
-    Add,
-    Sub,
-    Mul,
-    Mod,
-    Pow,
-    Div,
-    FloorDiv,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-}
-
-/// A comparison.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    Eq,
-    Lt,
-    Le,
-    Gt,
-    Ge,
 }
 
 /// Groups opcodes that differ only in where their operands come from, so that slow paths handle each group once.

@@ -1,7 +1,18 @@
 //! The instruction set, its compiler and its listing.
 
+pub mod arith;
+mod compiler;
+mod dump;
 mod function;
 mod instr;
+mod listing;
+mod names;
+mod verifier;
 
+pub use compiler::compile;
+pub use dump::{dump, undump};
 pub use function::*;
 pub use instr::*;
+pub use listing::{format_instr, listing};
+pub use names::{Origin, describe_call, describe_expression, describe_register, short_name};
+pub use verifier::verify;

@@ -1,0 +1,76 @@
+//! Compiles table constructors.
+//!
+//! The leading named fields go into a template, so the table is born with its final shape and each of them is
+//! stored without a lookup. Positional items gather in registers and are stored in batches.
+
+use super::emit::{Count, encode};
+use super::expression::Value;
+use super::{Compiler, Register};
+use crate::bytecode::{MAX_TEMPLATE_FIELDS, Op, Template};
+use crate::syntax::tree::{Field, Table};
+
+const BATCH: usize = 50;
+
+impl Compiler<'_> {
+    pub(super) fn push_table(&mut self, table: &Table) {
+        let (fields, tail) = match table.fields.split_last() {
+            Some((Field { key: None, value }, others)) if value.is_multiple() => (others, Some(value)),
+            _ => (&table.fields[..], None),
+        };
+        let template = self.template(fields);
+        let names = template.fields.clone();
+        let index = self.out.templates.len() as i32;
+        self.out.templates.push(template);
+        self.place.line = table.first_line;
+        let register = self.push_with(|compiler, top| compiler.emit(Op::NewTable, top, 0, 0).d = index);
+
+        let mut names = names.into_iter().enumerate();
+        let (mut stored, mut waiting) = (0, 0);
+        for (position, Field { key, value }) in fields.iter().enumerate() {
+            let top = self.free;
+            let Some(key) = key else {
+                self.push(value);
+                waiting += 1;
+                if waiting == BATCH && position + 1 < table.fields.len() {
+                    self.store_items(register, stored, Some(BATCH));
+                    (stored, waiting) = (stored + BATCH, 0);
+                }
+                continue;
+            };
+            let key = self.operand(key);
+            let source = self.register(value);
+            self.place = value.place;
+            match names.next() {
+                Some((slot, name)) => self.emit(Op::InitField, source, register, slot).k = name.into(),
+                None => self.set(Value::Register(register), key, source),
+            }
+            self.free = top;
+        }
+
+        if let Some(tail) = tail {
+            self.push_results(tail, None);
+        }
+        self.place.line = table.last_line;
+        if waiting > 0 || tail.is_some() {
+            self.store_items(register, stored, tail.is_none().then_some(waiting));
+        }
+    }
+
+    /// Stores the items that wait above a table, after the `stored` that it has.
+    fn store_items(&mut self, table: Register, stored: usize, count: Count) {
+        self.emit(Op::SetList, table, encode(count), 0).d = stored as i32 + 1;
+        self.claim_to(table + 1);
+    }
+
+    /// Takes names up to the first key that is computed or repeated, since that one may overwrite a field.
+    fn template(&self, fields: &[Field]) -> Template {
+        let mut names = Vec::new();
+        for key in fields.iter().filter_map(|field| field.key.as_ref()).take(MAX_TEMPLATE_FIELDS) {
+            match key.constant().and_then(|constant| self.short_string(Value::Constant(constant))) {
+                Some(name) if !names.contains(&name) => names.push(name),
+                _ => break,
+            }
+        }
+        Template { fields: names, items: fields.iter().filter(|field| field.key.is_none()).count() as u32 }
+    }
+}

@@ -1,0 +1,183 @@
+//! Binary chunks, as `string.dump` makes them and `load` reads them.
+//!
+//! A dump holds the function's source text, and loading compiles it again. So the bytecode is free to change
+//! between releases, and no crafted chunk can hand the interpreter code that the compiler did not write.
+//!
+//! ```text
+//! | Lua 5.4's header | version | length of the body | body | checksum of the body |
+//! ```
+//!
+//! Numbers are eight bytes, least significant first, and a string is its length and then its bytes.
+
+use super::compiler::compile_in;
+use super::{Chunk, Function, StringId};
+use crate::syntax::tree::Constant;
+use crate::syntax::{Number, Strings, Surroundings};
+
+/// The parts of Lua 5.4's header, each with the complaint about a chunk that differs there.
+const HEADER: [(&[u8], &str); 10] = [
+    (b"\x1bLua", "not a binary chunk"),
+    (&[0x54], "version mismatch"),
+    (&[0], "format mismatch"),
+    (b"\x19\x93\r\n\x1a\n", "corrupted chunk"),
+    (&[4], "Instruction size mismatch"),
+    (&[8], "lua_Integer size mismatch"),
+    (&[8], "lua_Number size mismatch"),
+    (&0x5678i64.to_le_bytes(), "integer format mismatch"),
+    (&370.5f64.to_le_bytes(), "float format mismatch"),
+    (&[VERSION], "not a chunk of this implementation"),
+];
+
+/// The reference has its main function's number of upvalues here, which is seldom this large.
+const VERSION: u8 = 0xf1;
+const CORRUPTED: &str = "corrupted chunk";
+
+/// The kinds of constant.
+const NIL: u64 = 0;
+const BOOL: u64 = 1;
+const INT: u64 = 2;
+const FLOAT: u64 = 3;
+const STRING: u64 = 4;
+
+/// Serialises a function of `chunk`. A stripped dump loads without the chunk's name, lines or variable names.
+pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
+    let (definition, strip) = (&function.definition, strip || chunk.stripped);
+    let string = |id: StringId| &*chunk.strings[id as usize];
+    let mut body = Writer::default();
+    body.number(strip);
+    body.string(if strip { b"=?" } else { &chunk.name });
+    body.string(function.name.filter(|_| !strip).map_or(b"", string));
+    body.number(function.first_line);
+    body.number(definition.is_method);
+    body.number(function.upvalues.len() as u64);
+    for upvalue in &function.upvalues {
+        body.string(string(upvalue.name));
+    }
+    body.number(definition.constants.len() as u64);
+    for &(name, constant) in &definition.constants {
+        body.string(string(name));
+        body.constant(chunk, constant);
+    }
+    body.number(definition.line);
+    body.string(&chunk.source[definition.text.clone()]);
+
+    let mut out = Writer(HEADER.map(|(bytes, _)| bytes).concat());
+    out.string(&body.0);
+    out.number(checksum(&body.0));
+    out.0
+}
+
+/// Loads a dump. Its function becomes the chunk's `main`. `name` is only for the error message.
+pub fn undump(bytes: &[u8], name: &[u8]) -> Result<Chunk, Vec<u8>> {
+    Reader(bytes).body().and_then(|mut body| body.chunk()).map_err(|fault| {
+        let name = match name {
+            [b'@' | b'=', rest @ ..] => rest,
+            [0x1b, ..] => b"binary string",
+            _ => name,
+        };
+        [name, b": bad binary format (", fault.as_bytes(), b")"].concat()
+    })
+}
+
+/// FNV-1a.
+fn checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[derive(Default)]
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn number(&mut self, number: impl Into<u64>) {
+        self.0.extend(number.into().to_le_bytes());
+    }
+
+    fn string(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.0.extend(bytes);
+    }
+
+    fn constant(&mut self, chunk: &Chunk, constant: Constant) {
+        let (kind, payload) = match constant {
+            Constant::Nil => (NIL, 0),
+            Constant::Bool(truth) => (BOOL, truth.into()),
+            Constant::Number(Number::Int(int)) => (INT, int as u64),
+            Constant::Number(Number::Float(float)) => (FLOAT, float.to_bits()),
+            Constant::String(id) => {
+                self.number(STRING);
+                return self.string(&chunk.strings[id as usize]);
+            }
+        };
+        self.number(kind);
+        self.number(payload);
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+type Read<T> = Result<T, &'static str>;
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, length: usize) -> Read<&'a [u8]> {
+        self.0.split_off(..length).ok_or("truncated chunk")
+    }
+
+    fn number(&mut self) -> Read<u64> {
+        Ok(u64::from_le_bytes(self.take(8)?.try_into().expect("eight bytes")))
+    }
+
+    fn line(&mut self) -> Read<u32> {
+        i32::try_from(self.number()?).ok().map(i32::cast_unsigned).ok_or(CORRUPTED)
+    }
+
+    fn string(&mut self) -> Read<&'a [u8]> {
+        let length = self.number()?;
+        self.take(length as usize)
+    }
+
+    fn constant(&mut self, strings: &mut Strings) -> Read<Constant> {
+        Ok(match self.number()? {
+            NIL => self.number().map(|_| Constant::Nil)?,
+            BOOL => Constant::Bool(self.number()? != 0),
+            INT => Constant::Number(Number::Int(self.number()? as i64)),
+            FLOAT => Constant::Number(Number::Float(f64::from_bits(self.number()?))),
+            STRING => Constant::String(strings.intern(self.string()?)),
+            _ => return Err(CORRUPTED),
+        })
+    }
+
+    /// Checks everything around the body.
+    fn body(mut self) -> Read<Reader<'a>> {
+        for (expected, complaint) in HEADER {
+            if self.take(expected.len())? != expected {
+                return Err(complaint);
+            }
+        }
+        let body = self.string()?;
+        if self.number()? == checksum(body) { Ok(Reader(body)) } else { Err(CORRUPTED) }
+    }
+
+    fn chunk(&mut self) -> Read<Chunk> {
+        let stripped = self.number()? != 0;
+        let name = self.string()?.to_vec();
+        let surroundings = self.surroundings()?;
+        // Blank lines put the text back on the lines where it stood.
+        let (line, text) = (self.line()? as usize, self.string()?);
+        let mut source = Vec::new();
+        source.try_reserve_exact(line + text.len()).or(Err(CORRUPTED))?;
+        source.resize(line.saturating_sub(1), b'\n');
+        source.extend(text);
+        Ok(Chunk { stripped, ..compile_in(surroundings, source, name).or(Err(CORRUPTED))? })
+    }
+
+    fn surroundings(&mut self) -> Read<Surroundings> {
+        let mut strings = Strings::default();
+        let name = Some(self.string()?).filter(|name| !name.is_empty()).map(|name| strings.intern(name));
+        let (first_line, is_method) = (self.line()?, self.number()? != 0);
+        let upvalues = (0..self.number()?).map(|_| Ok(strings.intern(self.string()?))).collect::<Read<_>>()?;
+        let constants = (0..self.number()?)
+            .map(|_| Ok((strings.intern(self.string()?), self.constant(&mut strings)?)))
+            .collect::<Read<_>>()?;
+        Ok(Surroundings { strings, first_line, is_method, name, upvalues, constants })
+    }
+}

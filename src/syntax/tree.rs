@@ -1,0 +1,360 @@
+//! The tree that the parser builds, with names and labels resolved and constants folded.
+//!
+//! What the grammar repeats is a list here: `a + b + c` is one [`Chain`] and `a.b(c).d` is one [`Path`]. The tree
+//! is thus only as deep as the source is nested, which the parser limits, and walking or dropping it by recursion
+//! is safe.
+
+use super::{Number, StringId};
+use std::ops::Range;
+
+/// An index into [`Function::variables`].
+pub type VariableId = usize;
+/// An index into [`Function::label_levels`].
+pub type LabelId = usize;
+
+#[derive(Debug, Default)]
+pub struct Function {
+    pub body: Block,
+    /// The first variables are the parameters.
+    pub params: usize,
+    pub is_vararg: bool,
+    /// The locals that need a register, in order of declaration.
+    pub variables: Vec<Variable>,
+    /// In order of first mention.
+    pub upvalues: Vec<Upvalue>,
+    /// How many variables are in scope at each label.
+    pub label_levels: Vec<usize>,
+    /// The label that each `goto` and `break` leads to.
+    pub goto_labels: Vec<LabelId>,
+    pub first_line: u32,
+    /// Its `end`, or the last token of a main chunk.
+    pub end: Place,
+    pub name: Option<StringId>,
+    pub definition: Definition,
+}
+
+/// What it takes, beside the names of its upvalues, to parse a function again without the text around it.
+#[derive(Debug, Default, Clone)]
+pub struct Definition {
+    /// Its text, from the opening parenthesis to `end`. For a main chunk, the whole source.
+    pub text: Range<usize>,
+    /// The line on which that text starts.
+    pub line: u32,
+    /// Whether it has an implicit `self`.
+    pub is_method: bool,
+    /// The compile-time constants of enclosing functions that it uses.
+    pub constants: Vec<(StringId, Constant)>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Variable {
+    pub name: StringId,
+    pub attribute: Attribute,
+    /// Whether an inner function mentions it.
+    pub is_captured: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Attribute {
+    None,
+    Const,
+    Close,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Upvalue {
+    pub name: StringId,
+    pub attribute: Attribute,
+    /// What the name means in the enclosing function.
+    pub source: Slot,
+}
+
+/// A variable, as one function sees it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Slot {
+    Local(VariableId),
+    Upvalue(u8),
+}
+
+/// A point between two tokens.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Place {
+    /// The line of the token before it.
+    pub line: u32,
+    /// The offset of the token after it.
+    pub next_token: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Block {
+    pub statements: Vec<Statement>,
+    /// The line of its last token.
+    pub last_line: u32,
+}
+
+#[derive(Debug)]
+pub enum Statement {
+    Local {
+        variables: Range<VariableId>,
+        values: Vec<Expr>,
+        end: Place,
+    },
+    LocalFunction {
+        variable: VariableId,
+        function: Expr,
+    },
+    Assign {
+        targets: Vec<Expr>,
+        values: Vec<Expr>,
+        end: Place,
+    },
+    Call(Expr),
+    Return {
+        values: Vec<Expr>,
+        line: u32,
+    },
+    Do(Block),
+    If {
+        arms: Vec<(Expr, Block)>,
+        otherwise: Option<Block>,
+    },
+    While {
+        condition: Expr,
+        body: Block,
+        exit: LabelId,
+    },
+    Repeat {
+        body: Block,
+        condition: Expr,
+        exit: LabelId,
+    },
+    NumericFor(Box<For>),
+    GenericFor(Box<For>),
+    /// A `goto` or a `break`. `index` is for [`Function::goto_labels`].
+    Goto {
+        index: usize,
+        line: u32,
+    },
+    Label {
+        label: LabelId,
+        line: u32,
+    },
+}
+
+#[derive(Debug)]
+pub struct For {
+    /// What initialises the state. A numeric loop always has three.
+    pub values: Vec<Expr>,
+    /// The hidden variables: three for a numeric loop, four for a generic one.
+    pub state: Range<VariableId>,
+    pub variables: Range<VariableId>,
+    pub body: Block,
+    /// Where `break` leads. The state is still in scope there.
+    pub exit: LabelId,
+    /// The line that stepping the loop belongs to.
+    pub step_line: u32,
+    pub do_line: u32,
+    pub end_line: u32,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    /// Where its value is asked for: usually just after it, but after the operator or comma that follows it, if one
+    /// does. The reference compiles in one pass and fetches a variable or field only there, and its line numbers,
+    /// which errors and hooks show, say so.
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Constant(Constant),
+    Variable(Slot),
+    Vararg,
+    Function(Box<Function>),
+    Table(Box<Table>),
+    Path(Box<Path>),
+    /// A call or `...`, cut to its first value.
+    First(Box<Expr>),
+    Unary {
+        op: UnaryOp,
+        operand: Box<Expr>,
+        line: u32,
+    },
+    Chain(Box<Chain>),
+    Concat(Box<Concat>),
+    Logic(Box<Logic>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Constant {
+    Nil,
+    Bool(bool),
+    Number(Number),
+    String(StringId),
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub fields: Vec<Field>,
+    pub first_line: u32,
+    pub last_line: u32,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    /// `None` for a positional item.
+    pub key: Option<Expr>,
+    pub value: Expr,
+}
+
+/// An expression followed by indexings and calls. A global is the path `_ENV.name`.
+#[derive(Debug)]
+pub struct Path {
+    pub base: Expr,
+    /// At least one.
+    pub suffixes: Vec<Suffix>,
+}
+
+#[derive(Debug)]
+pub enum Suffix {
+    /// `place` is where the indexed value is asked for.
+    Index {
+        key: Expr,
+        place: Place,
+    },
+    Call {
+        method: Option<StringId>,
+        arguments: Vec<Expr>,
+        callee_line: u32,
+        line: u32,
+    },
+}
+
+/// Operators that apply from left to right: `((first op a) op b) ...`.
+#[derive(Debug)]
+pub struct Chain {
+    pub first: Expr,
+    /// At least one.
+    pub links: Vec<Link>,
+}
+
+#[derive(Debug)]
+pub struct Link {
+    pub op: BinaryOp,
+    pub operand: Expr,
+    /// The line of the operator.
+    pub line: u32,
+}
+
+#[derive(Debug)]
+pub struct Concat {
+    pub operands: Vec<Expr>,
+    /// The line of the last operator.
+    pub line: u32,
+}
+
+/// Two or more operands, all joined by `or` or all by `and`.
+#[derive(Debug)]
+pub struct Logic {
+    /// The truth that makes an operand the result: true for `or`.
+    pub stops_on: bool,
+    pub operands: Vec<Expr>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UnaryOp {
+    Negate,
+    Complement,
+    Not,
+    Length,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BinaryOp {
+    Arith(Arith),
+    /// `a ~= b` is the relation `Eq` with `expected` false.
+    Compare {
+        relation: Relation,
+        expected: bool,
+    },
+}
+
+/// A binary operator on numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arith {
+    Add,
+    Sub,
+    Mul,
+    Mod,
+    Pow,
+    Div,
+    FloorDiv,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+}
+
+/// A comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Eq,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl Function {
+    pub fn name_of(&self, slot: Slot) -> StringId {
+        match slot {
+            Slot::Local(id) => self.variables[id].name,
+            Slot::Upvalue(index) => self.upvalues[usize::from(index)].name,
+        }
+    }
+}
+
+impl Constant {
+    pub fn is_true(self) -> bool {
+        !matches!(self, Constant::Nil | Constant::Bool(false))
+    }
+}
+
+impl Expr {
+    /// Whether it is a call or `...`, and so may have any number of values.
+    pub fn is_multiple(&self) -> bool {
+        matches!(self.kind, ExprKind::Vararg) || self.is_call()
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(&self.kind, ExprKind::Path(path) if matches!(path.suffixes.last(), Some(Suffix::Call { .. })))
+    }
+
+    pub fn constant(&self) -> Option<Constant> {
+        match self.kind {
+            ExprKind::Constant(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// The string, if it is a constant one.
+    pub fn string(&self) -> Option<StringId> {
+        match self.constant()? {
+            Constant::String(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Records where the value is asked for.
+    pub(super) fn wanted_at(mut self, place: Place) -> Expr {
+        self.place = place;
+        if let ExprKind::Path(path) = &mut self.kind
+            && let Some(Suffix::Index { place: last, .. }) = path.suffixes.last_mut()
+        {
+            *last = place;
+        }
+        self
+    }
+}
