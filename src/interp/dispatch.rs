@@ -1,0 +1,629 @@
+//! The dispatch loop, and the fast path of each instruction.
+//!
+//! `pc` and `base` live in locals. A handler that succeeds goes straight on to the next instruction; one that does
+//! not falls out of the `match`, to the one place that saves them and takes the slow path.
+
+use crate::bytecode::{Capture, MULTI, Op, arith};
+use crate::runtime::table::Position;
+use crate::runtime::{Builtin, Cell, Closure, Event, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State};
+use crate::runtime::{Str, Table, Tag, Value, last_of_loop};
+
+/// Why the loop returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The counter of this instruction ran out, or it has a trace. The state is at the place that it stands for.
+    Hot(Pc),
+    /// The function that Rust called has returned.
+    Returned,
+    /// One instruction is done, or the loop must be started again because hooks were set or left.
+    Paused,
+}
+
+pub(super) const PLAIN: u8 = 0;
+/// Counts each instruction, for statistics.
+pub(super) const COUNTING: u8 = 1;
+/// Runs one instruction, without counting it, polling, or warming it up. Hooks and the recorder drive this.
+const STEPPING: u8 = 2;
+
+/// Runs the instruction at `state.stack.pc`.
+pub fn step(state: &mut State) -> Result<Stop> {
+    run::<STEPPING>(state)
+}
+
+#[inline(always)]
+pub(super) fn closure_at(base: Slot) -> Gc<Closure> {
+    Gc::from_bits(base.below(1).bits())
+}
+
+#[inline(always)]
+fn upvalue(base: Slot, index: u8) -> Gc<Cell> {
+    *closure_at(base).upvalue(index.into())
+}
+
+/// The slot that an instruction's inline cache names, if the table has the cached shape.
+#[inline(always)]
+fn cached_slot(pc: Pc, table: Gc<Table>) -> Option<SlotId> {
+    (table.shape.0 == pc.d as u32).then_some(SlotId((pc.k >> 48) as u16))
+}
+
+#[inline(always)]
+fn fill_cache(mut pc: Pc, shape: ShapeId, slot: SlotId) {
+    (pc.d, pc.k) = (shape.0 as i32, pc.string().bits() | u64::from(slot.0) << 48);
+}
+
+#[inline(always)]
+fn get_field(state: &mut State, pc: Pc, table: Gc<Table>) -> Option<Value> {
+    if let Some(slot) = cached_slot(pc, table) {
+        let value = table.slot(slot).get();
+        if !value.is_nil() || !table.shape.has(ShapeId::HAS_META) {
+            return Some(value);
+        }
+    }
+    get_uncached_field(state, pc, table)
+}
+
+#[inline(never)]
+fn get_uncached_field(state: &mut State, pc: Pc, table: Gc<Table>) -> Option<Value> {
+    let value = state.cached_field(table, pc.string());
+    let entry = state.fields.entry(table.shape, pc.string());
+    if entry.own != SlotId::NONE && entry.shape == table.shape && entry.key == pc.string().bits() {
+        fill_cache(pc, table.shape, entry.own);
+    }
+    value
+}
+
+#[inline(always)]
+fn set_field(state: &mut State, pc: Pc, table: Gc<Table>, value: Value) -> bool {
+    if let Some(slot) = cached_slot(pc, table)
+        && (!table.slot(slot).get().is_nil() || !table.shape.has(ShapeId::HAS_META))
+    {
+        table.slot(slot).set(value);
+        state.heap.barrier(table.into(), value);
+        return true;
+    }
+    set_uncached_field(state, pc, table, value)
+}
+
+#[inline(never)]
+fn set_uncached_field(state: &mut State, pc: Pc, table: Gc<Table>, value: Value) -> bool {
+    let (shape, key) = (table.shape, pc.string());
+    if state.try_add_field(table, key, value) {
+        return true;
+    }
+    let Some(slot) = state.own_slot(shape, key) else { return false };
+    let plain = (!shape.has(ShapeId::WATCHED) || state.is_freely_writable(shape, key))
+        && (!table.slot(slot).get().is_nil() || state.lacks(table, Event::NewIndex));
+    if plain {
+        fill_cache(pc, shape, slot);
+        table.slot(slot).set(value);
+        state.heap.barrier(table.into(), value);
+    }
+    plain
+}
+
+#[inline(always)]
+fn get_item(table: Gc<Table>, key: i64) -> Option<Value> {
+    let value = table.get_int(key);
+    (!value.is_nil() || !table.shape.has(ShapeId::HAS_META)).then_some(value)
+}
+
+#[inline(never)]
+fn get_key(state: &mut State, table: Gc<Table>, key: Value) -> Option<Value> {
+    let value = state.raw_get(table, key);
+    (!value.is_nil() || !table.shape.has(ShapeId::HAS_META)).then_some(value)
+}
+
+#[inline(always)]
+fn set_item(state: &mut State, table: Gc<Table>, key: i64, value: Value) -> bool {
+    let plain = !table.shape.has(ShapeId::HAS_META);
+    match table.item(key) {
+        Some(place) if !place.get().is_nil() || plain && key != 0 => {
+            place.set(value);
+            if value.is_nil() {
+                table.trim();
+            }
+        }
+        None if plain && key == table.length() + 1 && table.try_push(value) => {}
+        _ => return false,
+    }
+    state.heap.barrier(table.into(), value);
+    true
+}
+
+/// Both operands as floats, if they are numbers.
+#[inline(always)]
+fn floats(left: Slot, right: Slot) -> Option<(f64, f64)> {
+    Some((float(left)?, float(right)?))
+}
+
+#[inline(always)]
+fn float(slot: Slot) -> Option<f64> {
+    match slot.tag() {
+        Tag::Float => Some(f64::from_bits(slot.bits())),
+        Tag::Int => Some(slot.bits() as i64 as f64),
+        _ => None,
+    }
+}
+
+/// `left == right`, where that is plain to see.
+#[inline(always)]
+fn equal(left: Value, right: Value) -> Option<bool> {
+    if left.tag != right.tag {
+        return (left.as_number().is_none() || right.as_number().is_none()).then_some(false);
+    }
+    match left.tag {
+        Tag::Nil | Tag::False | Tag::True => Some(true),
+        Tag::Float => Some(f64::from_bits(left.bits) == f64::from_bits(right.bits)),
+        _ if left.bits == right.bits => Some(true),
+        Tag::Str => Gc::<Str>::from_bits(left.bits).is_short().then_some(false),
+        Tag::Table => {
+            let [left, right] = [left, right].map(|table| Gc::<Table>::from_bits(table.bits).shape.has(ShapeId::HAS_META));
+            (!left && !right).then_some(false)
+        }
+        Tag::Userdata => None,
+        _ => Some(false),
+    }
+}
+
+/// One step of a generic `for` over `next`, with its state from `first` on. Says whether it could be done here.
+#[inline(always)]
+pub(super) fn step_pairs(state: &State, first: Slot, table: Gc<Table>) -> bool {
+    let (cursor, key) = (first.at(3u8), first.at(2u8).get());
+    let position = match cursor.tag() {
+        Tag::Cursor => state.position_of(table, key, Position(cursor.bits())).ok(),
+        Tag::Nil if key.is_nil() => Some(Position::START),
+        _ => None,
+    };
+    let Some(position) = position else { return false };
+    let (position, key, value) = state.next_after(table, position).unwrap_or((position, Value::NIL, Value::NIL));
+    cursor.set(Value::new(Tag::Cursor, position.0));
+    first.at(4u8).set(key);
+    first.at(5u8).set(value);
+    true
+}
+
+pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
+    let (mut pc, mut base) = (state.stack.pc, state.stack.base);
+
+    macro_rules! stop {
+        ($result:expr) => {{
+            (state.stack.pc, state.stack.base) = (pc, base);
+            return $result;
+        }};
+    }
+    macro_rules! go {
+        ($target:expr) => {{
+            pc = $target;
+            if MODE == STEPPING {
+                stop!(Ok(Stop::Paused));
+            }
+            continue;
+        }};
+    }
+    macro_rules! next {
+        () => {
+            go!(pc.offset(1))
+        };
+    }
+    macro_rules! r {
+        ($field:ident) => {
+            base.at(pc.$field)
+        };
+    }
+    macro_rules! give {
+        ($value:expr) => {{
+            r!(a).set($value);
+            next!()
+        }};
+    }
+    macro_rules! give_some {
+        ($value:expr) => {
+            if let Some(value) = $value {
+                give!(value)
+            }
+        };
+    }
+    macro_rules! branch {
+        ($holds:expr) => {{
+            if $holds == (pc.c != 0) {
+                // Keeps this a branch. A conditional move would make the next dispatch wait for the comparison.
+                std::hint::black_box(());
+                go!(pc.offset(pc.d))
+            }
+            next!()
+        }};
+    }
+    // An arithmetic instruction: what it gives for two integers, and then for two numbers as floats.
+    macro_rules! binary {
+        (|$x:ident, $y:ident| $int:expr $(, $float:expr)?) => {{
+            if r!(b).tag() == Tag::Int && r!(c).tag() == Tag::Int {
+                let ($x, $y) = (r!(b).bits() as i64, r!(c).bits() as i64);
+                give_some!($int)
+            } $(else if let Some(($x, $y)) = floats(r!(b), r!(c)) {
+                give!($float)
+            })?
+        }};
+    }
+    macro_rules! with_int {
+        (|$x:ident, $y:ident| $int:expr $(, $float:expr)?) => {{
+            if r!(b).tag() == Tag::Int {
+                let ($x, $y) = (r!(b).bits() as i64, pc.k as i64);
+                give!($int)
+            } $(else if r!(b).tag() == Tag::Float {
+                let ($x, $y) = (f64::from_bits(r!(b).bits()), pc.k as i64 as f64);
+                give!($float)
+            })?
+        }};
+    }
+    macro_rules! with_float {
+        ($operator:tt) => {
+            give_some!(float(r!(b)).map(|x| x $operator f64::from_bits(pc.k)))
+        };
+    }
+    macro_rules! ordered {
+        ($left:expr, $operator:tt, $right:expr) => {
+            match ($left.tag(), $right.tag()) {
+                (Tag::Int, Tag::Int) => Some(($left.bits() as i64) $operator ($right.bits() as i64)),
+                (Tag::Float, Tag::Float) => Some(f64::from_bits($left.bits()) $operator f64::from_bits($right.bits())),
+                _ => None,
+            }
+        };
+    }
+    macro_rules! branch_some {
+        ($holds:expr) => {
+            if let Some(holds) = $holds {
+                branch!(holds)
+            }
+        };
+    }
+    macro_rules! branch_on_int {
+        ($operator:tt) => {
+            match r!(a).tag() {
+                Tag::Int => branch!((r!(a).bits() as i64) $operator (pc.k as i64)),
+                Tag::Float => branch!(f64::from_bits(r!(a).bits()) $operator (pc.k as i64 as f64)),
+                _ => {}
+            }
+        };
+    }
+    macro_rules! branch_on_float {
+        ($operator:tt) => {
+            branch_some!(r!(a).get().as_float().map(|x| x $operator f64::from_bits(pc.k)))
+        };
+    }
+    // Takes a back edge. The low half of `k` counts down to the moment that the loop is hot.
+    macro_rules! loop_back {
+        () => {{
+            if MODE != STEPPING {
+                let mut countdown = Gc::<i32>::from_bits(pc.bits() + 8);
+                *countdown = countdown.wrapping_sub(1);
+                if *countdown <= 0 || state.heap.interrupt.pending() != 0 {
+                    let edge = pc;
+                    pc = pc.offset(pc.d);
+                    stop!(Ok(if *countdown <= 0 { Stop::Hot(edge) } else { Stop::Paused }));
+                }
+            }
+            go!(pc.offset(pc.d))
+        }};
+    }
+    // Calls the function in a register, with its arguments up to `top`.
+    macro_rules! call {
+        ($function:expr, $top:expr, $link:expr) => {{
+            let (function, top, link) = ($function, $top, $link);
+            if function.tag() == Tag::Function {
+                function.set_link(Tag::Function, link);
+                base = function.at(1u8);
+                pc = closure_at(base).proto.pc(0);
+                let ready = pc.op == Op::Enter && pc.d > 1 && base.at(pc.b) <= state.stack.limit;
+                if MODE == PLAIN && ready && state.heap.interrupt.pending() == 0 {
+                    pc.d -= 1;
+                    top.clear_to(base.at(pc.a));
+                    next!()
+                }
+                state.stack.top = top;
+                go!(pc)
+            }
+            (function, top, link)
+        }};
+    }
+    // Calls a native function from a plain call site.
+    macro_rules! call_native {
+        ($call:expr) => {{
+            let (function, top, link) = $call;
+            if MODE != STEPPING && let Some(native) = function.get().as_native() {
+                function.set_link(Tag::Native, link);
+                let count = state.run_native(native, function, top)?;
+                let function = state.stack.base.below(1);
+                base = function.below(link.offset().into());
+                state.place_results(function, state.stack.top.below(count), count, pc.c);
+                if state.heap.interrupt.pending() != 0 {
+                    pc = pc.offset(1);
+                    stop!(Ok(Stop::Paused));
+                }
+                next!()
+            }
+        }};
+    }
+    // Returns to a plain call site, once `$results` has put the results in place.
+    macro_rules! leave {
+        (|$function:ident, $wanted:ident| $results:expr) => {{
+            let $function = base.below(1);
+            let link = $function.link();
+            if !link.has(Link::SPECIAL | Link::VARARG.0) {
+                let site = link.site();
+                let $wanted = site.c;
+                $results;
+                base = $function.below(link.offset().into());
+                pc = site.offset(1);
+                if MODE != STEPPING && site.d != 0 {
+                    stop!(Ok(Stop::Hot(site)));
+                }
+                go!(pc)
+            }
+        }};
+    }
+
+    loop {
+        if MODE == COUNTING {
+            count(base, pc);
+        }
+        match pc.op {
+            Op::Move => give!(r!(b).get()),
+            Op::LoadNil => {
+                r!(a).clear_to(r!(a).at(pc.b));
+                next!()
+            }
+            Op::LoadBool => give!(pc.b != 0),
+            Op::LoadInt => give!(pc.k as i64),
+            Op::LoadFloat => give!(f64::from_bits(pc.k)),
+            Op::LoadStr => give!(Value::new(Tag::Str, pc.k)),
+
+            // In these three, `c` is set once the variable's declaration has nothing more to learn.
+            Op::NewCell if pc.c != 0 => give!(state.new_cell(r!(a).get())),
+            Op::SetCell if pc.c != 0 => {
+                state.write_cell(Gc::from_bits(r!(b).bits()), r!(a).get());
+                next!()
+            }
+            Op::SetUpvalue if pc.c != 0 => {
+                state.write_cell(upvalue(base, pc.b), r!(a).get());
+                next!()
+            }
+            Op::GetCell => give!(Gc::<Cell>::from_bits(r!(b).bits()).get()),
+            Op::GetUpvalue => give!(upvalue(base, pc.b).get()),
+            Op::Closure => {
+                let child = closure_at(base).proto.children[pc.d as usize];
+                give!(state.new_closure(child, |_, index| match child.function.upvalues[index].source {
+                    Capture::Local { register, .. } => Gc::from_bits(base.at(register).bits()),
+                    Capture::Upvalue(index) => upvalue(base, index),
+                }))
+            }
+
+            Op::GetGlobal => give_some!(upvalue(base, pc.b).get().as_table().and_then(|table| get_field(state, pc, table))),
+            Op::GetField => give_some!(r!(b).get().as_table().and_then(|table| get_field(state, pc, table))),
+            Op::GetItem => give_some!(r!(b).get().as_table().and_then(|table| get_item(table, pc.k as i64))),
+            Op::GetIndex => match (r!(b).get().as_table(), r!(c).get()) {
+                (Some(table), key) if key.tag == Tag::Int => give_some!(get_item(table, key.bits as i64)),
+                (Some(table), key) => give_some!(get_key(state, table, key)),
+                (None, _) => {}
+            },
+            Op::GetMethod => {
+                let object = r!(b).get();
+                let method = match object.as_table() {
+                    Some(table) => state.cached_field(table, Gc::from_bits(pc.k)),
+                    None => state.method_of_type(object, Gc::from_bits(pc.k)),
+                };
+                if let Some(method) = method {
+                    r!(a).at(1u8).set(object);
+                    give!(method)
+                }
+            }
+            Op::SetGlobal => {
+                if upvalue(base, pc.b).get().as_table().is_some_and(|table| set_field(state, pc, table, r!(a).get())) {
+                    next!()
+                }
+            }
+            Op::SetField => {
+                if r!(b).get().as_table().is_some_and(|table| set_field(state, pc, table, r!(a).get())) {
+                    next!()
+                }
+            }
+            Op::SetItem => {
+                if r!(b).get().as_table().is_some_and(|table| set_item(state, table, pc.k as i64, r!(a).get())) {
+                    next!()
+                }
+            }
+            Op::SetIndex => {
+                if let Some(table) = r!(b).get().as_table() {
+                    let (key, value) = (r!(c).get(), r!(a).get());
+                    if key.tag == Tag::Int && set_item(state, table, key.bits as i64, value) {
+                        next!()
+                    } else if !table.shape.has(ShapeId::HAS_META | ShapeId::WATCHED) {
+                        (state.stack.pc, state.stack.base) = (pc, base);
+                        state.raw_set(table, key, value)?;
+                        next!()
+                    }
+                }
+            }
+            Op::NewTable if pc.k != 0 => give!(Gc::<Site>::from_bits(pc.k).allocate(state)),
+            Op::InitField => {
+                if let Some(table) = r!(b).get().as_table().filter(|table| table.header.capacity > pc.c) {
+                    table.slot(SlotId::inline(pc.c.into())).set(r!(a).get());
+                    state.heap.barrier(table.into(), r!(a).get());
+                }
+                next!()
+            }
+
+            Op::Add => binary!(|x, y| Some(x.wrapping_add(y)), x + y),
+            Op::Sub => binary!(|x, y| Some(x.wrapping_sub(y)), x - y),
+            Op::Mul => binary!(|x, y| Some(x.wrapping_mul(y)), x * y),
+            Op::Mod => binary!(|x, y| (y != 0).then(|| arith::int_mod(x, y)), arith::float_mod(x, y)),
+            Op::FloorDiv => binary!(|x, y| (y != 0).then(|| arith::int_floor_div(x, y)), arith::float_floor_div(x, y)),
+            Op::Div => give_some!(floats(r!(b), r!(c)).map(|(x, y)| x / y)),
+            Op::Pow => give_some!(floats(r!(b), r!(c)).map(|(x, y)| arith::float_pow(x, y))),
+            Op::And => binary!(|x, y| Some(x & y)),
+            Op::Or => binary!(|x, y| Some(x | y)),
+            Op::Xor => binary!(|x, y| Some(x ^ y)),
+            Op::Shl => binary!(|x, y| Some(arith::shift_left(x, y))),
+            Op::Shr => binary!(|x, y| Some(arith::shift_left(x, y.wrapping_neg()))),
+            Op::AddInt => with_int!(|x, y| x.wrapping_add(y), x + y),
+            Op::SubInt => with_int!(|x, y| x.wrapping_sub(y), x - y),
+            Op::MulInt => with_int!(|x, y| x.wrapping_mul(y), x * y),
+            Op::ModInt => with_int!(|x, y| arith::int_mod(x, y), arith::float_mod(x, y)),
+            Op::DivInt => with_int!(|x, y| x as f64 / y as f64, x / y),
+            Op::FloorDivInt => with_int!(|x, y| arith::int_floor_div(x, y), arith::float_floor_div(x, y)),
+            Op::AndInt => with_int!(|x, y| x & y),
+            Op::OrInt => with_int!(|x, y| x | y),
+            Op::XorInt => with_int!(|x, y| x ^ y),
+            Op::ShlInt => with_int!(|x, y| x.wrapping_shl(y as u32)),
+            Op::ShrInt => with_int!(|x, y| (x as u64).wrapping_shr(y as u32) as i64),
+            Op::AddFloat => with_float!(+),
+            Op::SubFloat => with_float!(-),
+            Op::MulFloat => with_float!(*),
+            Op::DivFloat => with_float!(/),
+            Op::Negate => match r!(b).tag() {
+                Tag::Int => give!((r!(b).bits() as i64).wrapping_neg()),
+                Tag::Float => give!(-f64::from_bits(r!(b).bits())),
+                _ => {}
+            },
+            Op::Complement => give_some!(r!(b).get().as_int().map(|int| !int)),
+            Op::Not => give!(!r!(b).get().is_truthy()),
+            Op::Length => match (r!(b).get().as_table(), r!(b).get().as_str()) {
+                (Some(table), _) if state.lacks(table, Event::Len) => give!(table.length()),
+                (_, Some(string)) => give!(string.len as i64),
+                _ => {}
+            },
+            Op::IsEq => give_some!(equal(r!(b).get(), r!(c).get()).map(|holds| holds == (pc.d != 0))),
+            Op::IsLt => give_some!(ordered!(r!(b), <, r!(c)).map(|holds| holds == (pc.d != 0))),
+            Op::IsLe => give_some!(ordered!(r!(b), <=, r!(c)).map(|holds| holds == (pc.d != 0))),
+
+            Op::Jump => go!(pc.offset(pc.d)),
+            Op::JumpIf => branch!(r!(a).get().is_truthy()),
+            Op::JumpIs => branch!(r!(a).tag() as u8 == pc.b),
+            Op::JumpEq => branch_some!(equal(r!(a).get(), r!(b).get())),
+            Op::JumpLt => branch_some!(ordered!(r!(a), <, r!(b))),
+            Op::JumpLe => branch_some!(ordered!(r!(a), <=, r!(b))),
+            Op::JumpEqStr => branch!(r!(a).tag() == Tag::Str && r!(a).bits() == pc.k),
+            Op::JumpEqInt => branch_on_int!(==),
+            Op::JumpLtInt => branch_on_int!(<),
+            Op::JumpLeInt => branch_on_int!(<=),
+            Op::JumpGtInt => branch_on_int!(>),
+            Op::JumpGeInt => branch_on_int!(>=),
+            Op::JumpLtFloat => branch_on_float!(<),
+            Op::JumpLeFloat => branch_on_float!(<=),
+            Op::JumpGtFloat => branch_on_float!(>),
+            Op::JumpGeFloat => branch_on_float!(>=),
+
+            Op::Loop => loop_back!(),
+            Op::ForPrep => {
+                let [first, limit, step] = [0u8, 1, 2].map(|index| r!(a).at(index).get().as_int());
+                if let (Some(first), Some(limit), Some(step @ (..0 | 1..))) = (first, limit, step) {
+                    let Some(last) = last_of_loop(first, limit, step) else { go!(pc.offset(pc.d)) };
+                    r!(a).at(1u8).set_bits(last as u64);
+                    r!(a).at(3u8).set(first);
+                    next!()
+                }
+            }
+            Op::ForLoop => {
+                let (index, last, step) = (r!(a), r!(a).at(1u8).bits(), r!(a).at(2u8).get());
+                let next = if step.tag == Tag::Int {
+                    if index.bits() == last {
+                        next!()
+                    }
+                    Value::new(Tag::Int, index.bits().wrapping_add(step.bits))
+                } else {
+                    let [value, last, step] = [index.bits(), last, step.bits].map(f64::from_bits);
+                    let goes_on = if step > 0.0 { value + step <= last } else { last <= value + step };
+                    if !goes_on {
+                        next!()
+                    }
+                    (value + step).into()
+                };
+                index.set(next);
+                index.at(3u8).set(next);
+                loop_back!()
+            }
+            Op::IterPrep if r!(a).at(3u8).tag() == Tag::Nil => go!(pc.offset(pc.d)),
+            Op::IterCall => {
+                let (first, results) = (r!(a), r!(a).at(4u8));
+                if MODE != STEPPING
+                    && pc.c <= 2
+                    && let (Some(native), Some(table)) = (first.get().as_native(), first.at(1u8).get().as_table())
+                {
+                    if native.builtin == Builtin::Next && step_pairs(state, first, table) {
+                        next!()
+                    } else if native.builtin == Builtin::IpairsStep
+                        && let Some(index) = first.at(2u8).get().as_int().map(|index| index.wrapping_add(1))
+                        && let Some(value) = get_item(table, index)
+                    {
+                        results.set(if value.is_nil() { value } else { index.into() });
+                        results.at(1u8).set(value);
+                        next!()
+                    }
+                }
+                results.copy_from(first, 3);
+                call_native!(call!(results, results.at(3u8), Link::new(pc, pc.a + 4)))
+            }
+            Op::IterLoop => {
+                let key = r!(a).at(4u8).get();
+                if key.is_nil() {
+                    next!()
+                }
+                r!(a).at(2u8).set(key);
+                loop_back!()
+            }
+            Op::Close if matches!(r!(a).tag(), Tag::Nil | Tag::Cursor) => next!(),
+
+            Op::Call => {
+                let top = if pc.b == MULTI { state.stack.top } else { r!(a).at(pc.b).at(1u8) };
+                call_native!(call!(r!(a), top, Link::new(pc, pc.a)))
+            }
+            Op::TailCall => {
+                let (function, link) = (base.below(1), base.below(1).link());
+                let count = if pc.b == MULTI { state.stack.top.since(r!(a)) } else { pc.b as usize + 1 };
+                if r!(a).tag() == Tag::Function && link != Link::VARARG && r!(a).get().is_script_function() {
+                    function.copy_from(r!(a), count);
+                    call!(function, function.at(count), link.with(Link::TAIL));
+                }
+                call_native!((r!(a), r!(a).at(count), Link::new(pc, pc.a)))
+            }
+            Op::Return0 => leave!(|function, wanted| state.place_results(function, function, 0, wanted)),
+            Op::Return1 => leave!(|function, wanted| state.place_results(function, r!(a), 1, wanted)),
+            Op::Return => {
+                let count = if pc.b == MULTI { state.stack.top.since(r!(a)) } else { pc.b.into() };
+                leave!(|function, wanted| state.place_results(function, r!(a), count, wanted))
+            }
+            Op::Enter | Op::EnterVararg | Op::EnterLibrary if MODE != STEPPING => {
+                if state.heap.interrupt.pending() != 0 {
+                    (state.stack.pc, state.stack.base) = (pc, base);
+                    state.poll()?;
+                    base = state.stack.base;
+                }
+                pc.d = pc.d.wrapping_sub(1);
+                if pc.d <= 0 {
+                    (state.stack.pc, state.stack.base) = (pc, base);
+                    return state.enter_hot(pc);
+                }
+            }
+
+            Op::Enter | Op::EnterVararg | Op::EnterLibrary | Op::NewCell | Op::SetCell | Op::SetUpvalue => {}
+            Op::NewTable | Op::SetList | Op::ClassLiteral | Op::Concat | Op::IterPrep | Op::Vararg => {}
+            Op::MarkClose | Op::Close | Op::ProtectedCall | Op::ReturnTrue | Op::Unwind | Op::Resume | Op::Yield => {}
+            Op::CoroutineBase | Op::HostCall => {}
+        }
+        (state.stack.pc, state.stack.base) = (pc, base);
+        if let Some(stop) = state.execute_slowly()? {
+            return Ok(stop);
+        } else if MODE == STEPPING || state.heap.interrupt.pending() & crate::runtime::Interrupt::HOOK != 0 {
+            return Ok(Stop::Paused);
+        }
+        (pc, base) = (state.stack.pc, state.stack.base);
+    }
+}
+
+/// Counts one run of the instruction at `pc`. Those that start a function are left out of all totals.
+#[inline(always)]
+pub(super) fn count(base: Slot, pc: Pc) {
+    let proto = closure_at(base).proto;
+    if let Some(counts) = &proto.counts {
+        counts[proto.index_of(pc)].update(|count| count + 1);
+    }
+}

@@ -1,0 +1,16 @@
+//! The interpreter.
+//!
+//! [`dispatch`] is the loop with the fast paths. Whatever it cannot do at once goes to [`slow`] or [`calls`], which
+//! work on the state alone, and leave there the instruction and frame to go on with.
+
+mod calls;
+mod control;
+mod dispatch;
+mod hooks;
+mod host;
+mod slow;
+mod throw;
+
+pub use control::Control;
+pub use dispatch::{Stop, step};
+pub use slow::{Operands, operands};

@@ -1,0 +1,146 @@
+//! Reading a stack as frames, for errors, tracebacks and the debug library.
+
+use super::{Gc, HostCall, Link, Pc, Proto, Slot, Stack, State, Value, Visibility};
+pub use crate::bytecode::Origin;
+use crate::bytecode::{self, Chunk, Family, Op, Operand};
+use std::rc::Rc;
+
+/// A line of a script.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub chunk: Rc<Chunk>,
+    pub line: u32,
+}
+
+/// One activation. It is good until the stack next grows.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub base: Slot,
+    /// The instruction that it is at. It means nothing in a native function's frame.
+    pub pc: Pc,
+    /// Where its callee's frame starts, or else the stack's top.
+    pub end: Slot,
+}
+
+impl Frame {
+    pub fn function(self) -> Value {
+        self.base.below(1).get()
+    }
+
+    /// Library functions written in Lua have one too.
+    pub fn proto(self) -> Option<Gc<Proto>> {
+        Some(self.function().as_closure()?.proto)
+    }
+
+    fn script_proto(self) -> Option<Gc<Proto>> {
+        self.proto().filter(|proto| proto.visibility == Visibility::Script)
+    }
+
+    /// Whether a script sees a Lua function here.
+    pub fn is_lua(self) -> bool {
+        self.script_proto().is_some()
+    }
+
+    pub fn line(self) -> Option<u32> {
+        self.location().filter(|location| !location.chunk.stripped).map(|location| location.line)
+    }
+
+    pub fn location(self) -> Option<Location> {
+        let proto = self.script_proto()?;
+        Some(Location { chunk: proto.chunk.clone(), line: proto.function.lines[proto.index_of(self.pc)] })
+    }
+
+    /// The slot that it was called in, which holds its link and will hold its first result.
+    #[inline(always)]
+    pub fn call_slot(base: Slot) -> Slot {
+        let function = base.below(1);
+        if function.link() == Link::VARARG { function.below(function.below(1).bits() as usize + 2) } else { function }
+    }
+
+    pub fn link(self) -> Link {
+        Frame::call_slot(self.base).link()
+    }
+
+    /// The first value of `...`, and how many there are.
+    #[inline(always)]
+    pub fn varargs(base: Slot, params: usize) -> (Slot, usize) {
+        let first = Frame::call_slot(base).at(1 + params);
+        (first, if base.below(1).link() == Link::VARARG { base.below(2).since(first) } else { 0 })
+    }
+
+    /// The frame that it returns to. That of a stack's first frame has nil for its function.
+    pub fn caller(self) -> Frame {
+        let slot = Frame::call_slot(self.base);
+        let link = slot.link();
+        if link.offset() != Link::FAR {
+            return Frame { base: slot.below(link.offset().into()), pc: link.site(), end: slot };
+        }
+        let base = slot.below(slot.below(1).bits() as usize);
+        match link.site().op {
+            Op::HostCall => Frame { base, pc: Gc::from_bits(slot.below(2).bits()), end: slot.below(2) },
+            _ => Frame { base, pc: link.site(), end: slot.below(1) },
+        }
+    }
+
+    /// What its caller called it.
+    pub fn called_as(self) -> Option<Origin> {
+        let link = self.link();
+        if link.has(Link::TAIL) {
+            return None;
+        } else if link == HostCall::Hook.link() {
+            return Some(Origin { kind: "hook", name: b"?".to_vec() });
+        } else if link == HostCall::Finalizer.link() {
+            return Some(Origin { kind: "metamethod", name: b"__gc".to_vec() });
+        }
+        let proto = self.caller().script_proto().filter(|_| link.site().op != Op::HostCall)?;
+        bytecode::describe_call(&proto.chunk, &proto.function, proto.index_of(link.site()))
+    }
+
+    /// The variable from which the current instruction took `value`.
+    pub(super) fn origin_of(self, value: Value, called: bool) -> Option<Origin> {
+        let proto = self.script_proto()?;
+        let (chunk, function, index) = (&proto.chunk, &proto.function, proto.index_of(self.pc));
+        let instr = function.code[index];
+        if called {
+            return bytecode::describe_call(chunk, function, index);
+        } else if let Op::GetGlobal | Op::SetGlobal = instr.op {
+            let name = if chunk.stripped { b"?" } else { &*chunk.strings[function.upvalues[instr.b as usize].name as usize] };
+            let cell = *self.function().as_closure()?.upvalue(instr.b.into());
+            return cell.get().is_identical(value).then(|| Origin { kind: "upvalue", name: name.to_vec() });
+        }
+        let registers = match (instr.op, instr.op.family()) {
+            (Op::Concat, _) => (instr.b..instr.b + instr.c).rev().collect(),
+            (_, Family::Binary(_)) if instr.op.operands()[2] == Operand::In => vec![instr.b, instr.c],
+            _ => vec![instr.b],
+        };
+        let mut registers = registers.into_iter().filter(|&register| self.base.at(register).get().is_identical(value));
+        let (last, before) = (registers.next()?, registers.next());
+        let register = before.filter(|&before| instr.op == Op::Concat && before + 1 == last).unwrap_or(last);
+        bytecode::describe_register(chunk, function, index, register)
+    }
+}
+
+impl Stack {
+    /// Innermost first.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> + use<> {
+        let bottom = self.bottom();
+        let running = Frame { base: self.base, pc: self.pc, end: self.top };
+        std::iter::successors(Some(running), move |frame| (frame.base > bottom).then(|| frame.caller()))
+            .take_while(move |frame| frame.base > bottom)
+    }
+
+    /// The frames that a script can see. Level 0 is the first.
+    pub fn visible_frames(&self) -> impl Iterator<Item = Frame> + use<> {
+        self.frames().filter(|frame| frame.proto().is_none_or(|proto| proto.visibility != Visibility::Hidden))
+    }
+}
+
+impl State {
+    pub fn frames(&self) -> impl Iterator<Item = Frame> + use<> {
+        self.stack.frames()
+    }
+
+    pub fn visible_frames(&self) -> impl Iterator<Item = Frame> + use<> {
+        self.stack.visible_frames()
+    }
+}

@@ -1,0 +1,344 @@
+//! Functions: prototypes, closures and their cells, native functions; and userdata.
+
+use super::{Assumption, DeclarationId, Gc, Header, Result, Site, State, Str, Table, Tag, Value};
+use crate::bytecode::{Capture, Chunk, Function, Instr, Op, Operand, StringId};
+use std::any::Any;
+use std::rc::Rc;
+
+/// The home of one captured variable. Nothing ever points into the stack, so traces keep locals in registers.
+#[repr(C)]
+pub struct Cell {
+    pub header: Header,
+    pub tag: Tag,
+    pub bits: u64,
+}
+
+impl Gc<Cell> {
+    #[inline(always)]
+    pub fn get(self) -> Value {
+        Value::new(self.tag, self.bits)
+    }
+}
+
+/// What has happened so far to the cells of one captured variable in the source.
+#[derive(Debug)]
+pub struct Declaration {
+    pub id: DeclarationId,
+    /// How many cells it has had, up to 2.
+    pub cells: std::cell::Cell<u8>,
+    /// Whether a value other than nil has been replaced in one of them.
+    pub mutable: std::cell::Cell<bool>,
+}
+
+/// How a prototype's frames look to a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Script,
+    /// A library function written in Lua. It looks like a native one.
+    Library,
+    /// A part of such a function. Its frames are not shown at all.
+    Hidden,
+}
+
+/// A loaded function: its own copy of the code, whose caches and counters change as it runs.
+#[repr(C)]
+pub struct Proto {
+    pub header: Header,
+    pub visibility: Visibility,
+    /// How many closures it has had, up to 2.
+    pub closures: u8,
+    pub code: *mut Instr,
+    pub function: Rc<Function>,
+    pub chunk: Rc<Chunk>,
+    /// Keeps the chunk's strings alive.
+    pub(super) strings: Gc<Table>,
+    pub children: Vec<Gc<Proto>>,
+    pub upvalues: Vec<Rc<Declaration>>,
+    pub captured: Vec<Rc<Declaration>>,
+    /// Made when each constructor first runs.
+    pub sites: Vec<Option<Box<Site>>>,
+    /// How often the interpreter ran each instruction, if it is counting.
+    pub counts: Option<Counts>,
+}
+
+pub type Counts = Rc<[std::cell::Cell<u64>]>;
+
+/// The counts of one function, which outlive it.
+pub struct Profile {
+    pub chunk: Rc<Chunk>,
+    pub function: Rc<Function>,
+    pub counts: Counts,
+}
+
+impl Drop for Proto {
+    fn drop(&mut self) {
+        // SAFETY: `code` came from a boxed slice of this length.
+        drop(unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(self.code, self.function.code.len())) });
+    }
+}
+
+/// An instruction of a loaded function.
+pub type Pc = Gc<Instr>;
+
+impl Pc {
+    #[inline(always)]
+    pub fn offset(self, distance: i32) -> Pc {
+        Gc::from_bits(self.as_ptr().wrapping_offset(distance as isize) as u64)
+    }
+
+    /// Its string operand. The top 16 bits of `k` belong to the inline cache.
+    #[inline(always)]
+    pub fn string(self) -> Gc<Str> {
+        Gc::from_bits(self.k << 16 >> 16)
+    }
+
+    /// Whether its `c` and `d`, and the top of its `k`, are an inline cache.
+    pub fn has_inline_cache(self) -> bool {
+        matches!(self.op, Op::GetGlobal | Op::GetField | Op::SetGlobal | Op::SetField)
+    }
+}
+
+impl Gc<Proto> {
+    #[inline(always)]
+    pub fn pc(self, index: usize) -> Pc {
+        Gc::from_bits(self.code.wrapping_add(index) as u64)
+    }
+
+    #[inline(always)]
+    pub fn index_of(self, pc: Pc) -> usize {
+        (pc.bits() - self.code as u64) as usize / size_of::<Instr>()
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Pc> {
+        (0..self.function.code.len()).map(move |index| self.pc(index))
+    }
+
+    /// How many registers are live before `pc`, or `MULTI`.
+    #[inline]
+    pub fn live(self, pc: Pc) -> u8 {
+        self.function.live[self.index_of(pc)]
+    }
+
+    pub(super) fn size(self) -> usize {
+        size_of::<Proto>() + self.function.code.len() * 2 * size_of::<Instr>()
+    }
+}
+
+/// Its cells follow it.
+#[repr(C)]
+pub struct Closure {
+    pub header: Header,
+    pub count: u32,
+    pub proto: Gc<Proto>,
+}
+
+impl Gc<Closure> {
+    /// Where the cell of upvalue `index` is named. The caller sees to the write barrier.
+    #[inline(always)]
+    pub fn upvalue(self, index: usize) -> Gc<Gc<Cell>> {
+        debug_assert!(index < self.count as usize);
+        Gc::from_bits(self.tail::<Gc<Cell>>().wrapping_add(index) as u64)
+    }
+}
+
+/// A function written in Rust. It finds its arguments with [`State::arg`], pushes its results, and returns how
+/// many there are.
+pub type NativeFn = fn(&mut State) -> Result<usize>;
+
+/// What a native function may do when a trace calls it without a frame. Before it calls Lua, collects, or looks at
+/// frames, and before it has changed anything, it must call [`State::need_frame`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// It changes no table or cell that existed before. Files and its own upvalues do not count.
+    Reads,
+    Writes,
+}
+
+/// The functions that the interpreter recognises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Builtin {
+    Other,
+    Next,
+    /// The iterator that `ipairs` returns.
+    IpairsStep,
+    SetMetatable,
+}
+
+/// Its upvalues follow it.
+#[repr(C)]
+pub struct Native {
+    pub header: Header,
+    pub count: u8,
+    pub effect: Effect,
+    pub builtin: Builtin,
+    pub function: NativeFn,
+    /// Such as `math.floor`. The recorder knows its intrinsics by these names.
+    pub name: &'static str,
+}
+
+impl Gc<Native> {
+    /// The caller sees to the write barrier.
+    #[inline(always)]
+    pub fn upvalue(self, index: usize) -> Gc<Value> {
+        assert!(index < self.count as usize);
+        Gc::from_bits(self.tail::<Value>().wrapping_add(index) as u64)
+    }
+}
+
+#[repr(C)]
+pub struct Userdata {
+    pub header: Header,
+    pub metatable: Option<Gc<Table>>,
+    pub data: Box<dyn Any>,
+}
+
+impl State {
+    pub fn new_native(&mut self, name: &'static str, effect: Effect, function: NativeFn, upvalues: &[Value]) -> Gc<Native> {
+        let count = u8::try_from(upvalues.len()).expect("native functions have few upvalues");
+        let native = Native { header: Header::default(), count, effect, builtin: Builtin::Other, function, name };
+        let native = self.heap.new_object(native, size_of_val(upvalues));
+        upvalues.iter().enumerate().for_each(|(index, &value)| *native.upvalue(index) = value);
+        native
+    }
+
+    pub fn new_userdata(&mut self, data: impl Any) -> Gc<Userdata> {
+        let size = size_of::<Userdata>() + size_of_val(&data);
+        self.heap.new_boxed(Userdata { header: Header::default(), metatable: None, data: Box::new(data) }, size)
+    }
+
+    #[inline(always)]
+    pub fn new_cell(&mut self, value: Value) -> Gc<Cell> {
+        self.heap.new_object(Cell { header: Header::default(), tag: value.tag, bits: value.bits }, 0)
+    }
+
+    /// Counts a new cell of a variable. Says whether later ones need not be counted.
+    pub fn count_cell(&mut self, declaration: &Declaration) -> bool {
+        if declaration.cells.get() == 1 {
+            self.break_assumption(Assumption::SingleCell(declaration.id));
+        }
+        declaration.cells.replace((declaration.cells.get() + 1).min(2)) > 0
+    }
+
+    /// Writes a cell whose variable is known to be mutable.
+    #[inline(always)]
+    pub fn write_cell(&mut self, mut cell: Gc<Cell>, value: Value) {
+        (cell.tag, cell.bits) = (value.tag, value.bits);
+        self.heap.barrier(cell.into(), value);
+    }
+
+    /// Writes a cell of the variable `declaration`.
+    pub fn set_cell(&mut self, declaration: &Declaration, cell: Gc<Cell>, value: Value) {
+        if !cell.get().is_nil() {
+            self.make_mutable(declaration);
+        }
+        self.write_cell(cell, value);
+    }
+
+    pub fn make_mutable(&mut self, declaration: &Declaration) {
+        if !declaration.mutable.replace(true) {
+            self.break_assumption(Assumption::Constant(declaration.id));
+        }
+    }
+
+    /// Makes upvalue `index` of `closure` the same variable as upvalue `source_index` of `source`.
+    pub fn join_upvalues(&mut self, closure: Gc<Closure>, index: usize, source: Gc<Closure>, source_index: usize) {
+        for declaration in [&closure.proto.upvalues[index], &source.proto.upvalues[source_index]] {
+            self.make_mutable(declaration);
+            while !self.count_cell(declaration) {}
+        }
+        self.has_joined_upvalues = true;
+        self.break_assumption(Assumption::NoJoinedUpvalues);
+        *closure.upvalue(index) = *source.upvalue(source_index);
+        self.heap.remember(closure.into());
+    }
+
+    /// Makes a closure whose cells `cell` supplies.
+    #[inline(always)]
+    pub fn new_closure(&mut self, mut proto: Gc<Proto>, mut cell: impl FnMut(&mut State, usize) -> Gc<Cell>) -> Gc<Closure> {
+        let count = proto.upvalues.len();
+        proto.closures = (proto.closures + 1).min(2);
+        let closure = self.heap.new_object(Closure { header: Header::default(), count: count as u32, proto }, count * 8);
+        for index in 0..count {
+            *closure.upvalue(index) = cell(self, index);
+        }
+        closure
+    }
+
+    /// Makes the function that runs `chunk`. Its first upvalue is `environment`, and any others are nil.
+    pub fn load(&mut self, chunk: Chunk, environment: Value, visibility: Visibility) -> Result<Gc<Closure>> {
+        let strings = self.new_table(0, 0);
+        strings.set_list(&mut self.heap, 1, (0..chunk.strings.len()).map(|_| false.into()))?;
+        let upvalues = chunk.main.upvalues.iter().map(|_| self.new_declaration(1)).collect();
+        let proto = self.instantiate(chunk.main.clone(), &Rc::new(chunk), strings, upvalues, visibility)?;
+        environment.as_table().map(|table| self.earns_watching(table));
+        Ok(self.new_closure(proto, |state, index| state.new_cell(if index == 0 { environment } else { Value::NIL })))
+    }
+
+    fn new_declaration(&mut self, cells: u8) -> Rc<Declaration> {
+        self.declarations += 1;
+        Rc::new(Declaration { id: self.declarations, cells: cells.into(), mutable: false.into() })
+    }
+
+    fn constant(&mut self, chunk: &Chunk, strings: Gc<Table>, id: StringId) -> Result<Gc<Str>> {
+        if let Some(string) = strings.get_int(i64::from(id) + 1).as_str() {
+            return Ok(string);
+        }
+        let string = self.new_string(&chunk.strings[id as usize])?;
+        strings.set_int(&mut self.heap, i64::from(id) + 1, string.into())?;
+        Ok(string)
+    }
+
+    fn instantiate(
+        &mut self,
+        function: Rc<Function>,
+        chunk: &Rc<Chunk>,
+        strings: Gc<Table>,
+        upvalues: Vec<Rc<Declaration>>,
+        visibility: Visibility,
+    ) -> Result<Gc<Proto>> {
+        let mut code: Box<[Instr]> = function.code.as_slice().into();
+        for instr in &mut code {
+            match instr.op {
+                Op::Enter | Op::EnterVararg | Op::EnterLibrary => instr.d = self.hot.calls,
+                Op::Loop | Op::ForLoop | Op::IterLoop => instr.k = self.hot.loops as u64,
+                op if op.operands()[4] == Operand::Str => instr.k = self.constant(chunk, strings, instr.k as StringId)?.bits(),
+                _ => {}
+            }
+        }
+        let captured: Vec<_> = function.captured.iter().map(|_| self.new_declaration(0)).collect();
+        let children = function.children.iter().map(|child| {
+            let declarations = child.upvalues.iter().map(|upvalue| match upvalue.source {
+                Capture::Local { variable, .. } => captured[variable as usize].clone(),
+                Capture::Upvalue(index) => upvalues[index as usize].clone(),
+            });
+            self.instantiate(child.clone(), chunk, strings, declarations.collect(), visibility)
+        });
+        let children = children.collect::<Result<_>>()?;
+        let counts = self.profiles.as_mut().filter(|_| visibility == Visibility::Script).map(|profiles| {
+            let counts: Counts = code.iter().map(|_| 0.into()).collect();
+            profiles.push(Profile { chunk: chunk.clone(), function: function.clone(), counts: counts.clone() });
+            counts
+        });
+        let (header, chunk, code) = (Header::default(), chunk.clone(), Box::into_raw(code).cast());
+        let sites = function.templates.iter().map(|_| None).collect();
+        let proto =
+            Proto { header, visibility, closures: 0, code, function, chunk, strings, children, upvalues, captured, sites, counts };
+        let proto = self.heap.new_boxed(proto, 0);
+        self.heap.charge(proto.size());
+        Ok(proto)
+    }
+
+    /// The site of the `NewTable` at `pc`, whose `k` then holds its address.
+    pub fn site(&mut self, mut proto: Gc<Proto>, mut pc: Pc) -> Result<Gc<Site>> {
+        if pc.k == 0 {
+            let (function, chunk) = (proto.function.clone(), proto.chunk.clone());
+            let template = &function.templates[pc.d as usize];
+            let fields: Result<Vec<_>> = template.fields.iter().map(|&id| self.constant(&chunk, proto.strings, id)).collect();
+            // A function with a great many constructors is a data file, and each of them runs once.
+            let site = Site::new(self, fields?.into_iter(), template.items as usize, function.templates.len() < 256);
+            pc.k = &raw mut **proto.sites[pc.d as usize].insert(Box::new(site)) as u64;
+        }
+        Ok(Gc::from_bits(pc.k))
+    }
+}

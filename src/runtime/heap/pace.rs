@@ -1,0 +1,91 @@
+//! When to collect, and how much.
+
+const MIB: usize = 1 << 20;
+/// The nursery starts small enough to stay in the processor's cache.
+const MIN_NURSERY: usize = MIB;
+
+/// What the collector has done, for reports.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    pub minor_collections: u64,
+    pub major_collections: u64,
+    pub allocated_bytes: u64,
+    pub promoted_bytes: u64,
+    pub peak_live_bytes: u64,
+    pub seconds: f64,
+    pub longest_pause_seconds: f64,
+}
+
+pub struct Pace {
+    /// False after `collectgarbage("stop")`.
+    pub running: bool,
+    /// False after `collectgarbage("incremental")`: every collection is then a major one.
+    pub generational: bool,
+    /// How many bytes may be allocated before the next collection.
+    pub nursery: usize,
+    /// A fixed size for the nursery, to collect often on purpose.
+    pub forced_nursery: Option<usize>,
+    /// The most bytes that may be live. It leaves room under the machine's limits for everything else.
+    pub limit: usize,
+    live_after_major: usize,
+    allocated_since_major: usize,
+    pub totals: Totals,
+}
+
+impl Pace {
+    pub fn new() -> Pace {
+        Pace {
+            running: true,
+            generational: true,
+            nursery: MIN_NURSERY,
+            forced_nursery: None,
+            limit: memory_available(),
+            live_after_major: 0,
+            allocated_since_major: 0,
+            totals: Totals::default(),
+        }
+    }
+
+    /// Old garbage is collected when the old generation has doubled, and also now and then in any case, since a
+    /// script may be waiting for a finalizer.
+    pub fn wants_major(&self, old_bytes: usize) -> bool {
+        let live = self.live_after_major;
+        !self.generational
+            || old_bytes > (2 * live + 2 * MIB).min(self.limit)
+            || self.allocated_since_major > 64 * live + 32 * self.nursery
+    }
+
+    /// Sizes the next nursery. `roots` is the size of the stacks that even a minor collection has to scan.
+    pub fn collected(&mut self, major: bool, allocated: usize, promoted: usize, live: usize, roots: usize) {
+        self.totals.allocated_bytes += allocated as u64;
+        self.totals.peak_live_bytes = self.totals.peak_live_bytes.max(live as u64);
+        if major {
+            self.totals.major_collections += 1;
+            (self.live_after_major, self.allocated_since_major) = (live, 0);
+        } else {
+            self.totals.minor_collections += 1;
+            self.totals.promoted_bytes += promoted as u64;
+            self.allocated_since_major += allocated;
+            // Objects that survive in numbers may only need longer to die.
+            if promoted > self.nursery / 32 {
+                self.nursery *= 2;
+            } else if promoted < self.nursery / 256 {
+                self.nursery /= 2;
+            }
+        }
+        let wanted = if self.generational { self.nursery.min((8 * MIB).max(live / 4)).max(MIN_NURSERY) } else { live };
+        let room = self.limit.saturating_sub(live).max(self.limit / 16);
+        self.nursery = self.forced_nursery.unwrap_or(wanted.min(room)).max(roots * 2);
+    }
+}
+
+/// Half of the address space that the process may use, or two thirds of the machine's memory if that is less.
+fn memory_available() -> usize {
+    let mut address_space = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: these calls only read the system's settings.
+    let physical = unsafe {
+        libc::getrlimit(libc::RLIMIT_AS, &mut address_space);
+        libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize
+    };
+    (address_space.rlim_cur as usize / 2).min(physical / 3 * 2)
+}
