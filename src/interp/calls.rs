@@ -129,7 +129,13 @@ impl State {
         self.return_through(function, function.link(), first, count)
     }
 
-    pub(super) fn return_through(&mut self, function: Slot, link: Link, first: Slot, count: usize) -> Result<Option<Stop>> {
+    pub(super) fn return_through(
+        &mut self,
+        function: Slot,
+        link: Link,
+        first: Slot,
+        count: usize,
+    ) -> Result<Option<Stop>> {
         let site = link.site();
         let offset = if link.offset() == Link::FAR { function.below(1).bits() as usize } else { link.offset().into() };
         (self.stack.base, self.stack.pc) = (function.below(offset), site);

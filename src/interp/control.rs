@@ -6,7 +6,9 @@
 use super::Stop;
 use super::dispatch::closure_at;
 use crate::bytecode::{Capture, Chunk, Function, Instr, MULTI, Op, Upvalue};
-use crate::runtime::{Closure, Coroutine, Error, Event, Frame, Gc, Interrupt, MAX_NESTING, MetaCall, Result, Slot, State};
+use crate::runtime::{
+    Closure, Coroutine, Error, Event, Frame, Gc, Interrupt, MAX_NESTING, MetaCall, Result, Slot, State,
+};
 use crate::runtime::{Status, Value, Visibility};
 use std::rc::Rc;
 
@@ -25,7 +27,9 @@ impl Control {
     pub const ALL: [Control; 5] = [Control::Pcall, Control::Xpcall, Control::Resume, Control::Wrapped, Control::Yield];
 
     fn chunk(self) -> Chunk {
-        let catching = |first: Instr| vec![first, Instr::new(Op::ReturnTrue, first.a, 0, 0), Instr::new(Op::Unwind, first.a, 0, 0)];
+        let catching = |first: Instr| {
+            vec![first, Instr::new(Op::ReturnTrue, first.a, 0, 0), Instr::new(Op::Unwind, first.a, 0, 0)]
+        };
         let passing = |first: Instr| vec![first, Instr::new(Op::Return, 0, MULTI, 0)];
         let (name, least, body) = match self {
             Control::Pcall => ("pcall", 1, catching(Instr::new(Op::ProtectedCall, 0, MULTI, MULTI))),
@@ -39,12 +43,20 @@ impl Control {
             lines: vec![0; code.len()],
             live: code.iter().map(|instr| if instr.op == Op::Unwind { instr.a + 1 } else { MULTI }).collect(),
             frame_size: 3,
-            upvalues: Vec::from_iter((self == Control::Wrapped).then_some(Upvalue { name: 0, source: Capture::Upvalue(0) })),
+            upvalues: Vec::from_iter(
+                (self == Control::Wrapped).then_some(Upvalue { name: 0, source: Capture::Upvalue(0) }),
+            ),
             name: Some(0),
             code,
             ..Function::default()
         };
-        Chunk { name: b"=[C]".to_vec(), source: Vec::new(), strings: vec![name.as_bytes().into()], main: Rc::new(main), stripped: false }
+        Chunk {
+            name: b"=[C]".to_vec(),
+            source: Vec::new(),
+            strings: vec![name.as_bytes().into()],
+            main: Rc::new(main),
+            stripped: false,
+        }
     }
 }
 
@@ -52,7 +64,8 @@ impl State {
     pub fn control(&mut self, control: Control) -> Gc<Closure> {
         if self.controls.is_empty() {
             let load = |control: Control| self.load(control.chunk(), Value::NIL, Visibility::Library);
-            self.controls = Control::ALL.map(load).map(|closure| closure.expect("small allocations do not fail")).to_vec();
+            self.controls =
+                Control::ALL.map(load).map(|closure| closure.expect("small allocations do not fail")).to_vec();
         }
         self.controls[control as usize]
     }
@@ -110,14 +123,17 @@ impl State {
     #[inline]
     pub fn resume(&mut self) -> Result<Option<Stop>> {
         let (base, wrapped) = (self.stack.base, self.stack.pc.b != 0);
-        let (thread, args) = if wrapped { (closure_at(base).upvalue(0).get(), base) } else { (base.get(), base.at(1u8)) };
+        let (thread, args) =
+            if wrapped { (closure_at(base).upvalue(0).get(), base) } else { (base.get(), base.at(1u8)) };
         let mut thread = thread.as_thread().ok_or_else(|| Error::library("cannot resume non-suspended coroutine"))?;
         let (status, count) = (thread.status, self.stack.top.since(args));
         let refusal = match status {
             Status::Dead => Some("cannot resume dead coroutine"),
             Status::Running | Status::Normal => Some("cannot resume non-suspended coroutine"),
             _ if self.nesting >= MAX_NESTING => Some("C stack overflow"),
-            _ if thread.stack.top.since(thread.stack.start) + count >= crate::runtime::MAX_STACK => Some("too many arguments to resume"),
+            _ if thread.stack.top.since(thread.stack.start) + count >= crate::runtime::MAX_STACK => {
+                Some("too many arguments to resume")
+            }
             _ => None,
         };
         if let Some(message) = refusal {

@@ -157,7 +157,8 @@ fn equal(left: Value, right: Value) -> Option<bool> {
         _ if left.bits == right.bits => Some(true),
         Tag::Str => Gc::<Str>::from_bits(left.bits).is_short().then_some(false),
         Tag::Table => {
-            let [left, right] = [left, right].map(|table| Gc::<Table>::from_bits(table.bits).shape.has(ShapeId::HAS_META));
+            let [left, right] =
+                [left, right].map(|table| Gc::<Table>::from_bits(table.bits).shape.has(ShapeId::HAS_META));
             (!left && !right).then_some(false)
         }
         Tag::Userdata => None,
@@ -225,7 +226,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     }
     macro_rules! branch {
         ($holds:expr) => {{
-            if $holds == (pc.c != 0) {
+            if ($holds) == (pc.c != 0) {
                 // Keeps this a branch. A conditional move would make the next dispatch wait for the comparison.
                 std::hint::black_box(());
                 go!(pc.offset(pc.d))
@@ -329,7 +330,9 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     macro_rules! call_native {
         ($call:expr) => {{
             let (function, top, link) = $call;
-            if MODE != STEPPING && let Some(native) = function.get().as_native() {
+            if MODE != STEPPING
+                && let Some(native) = function.get().as_native()
+            {
                 function.set_link(Tag::Native, link);
                 let count = state.run_native(native, function, top)?;
                 let function = state.stack.base.below(1);
@@ -397,7 +400,9 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 }))
             }
 
-            Op::GetGlobal => give_some!(upvalue(base, pc.b).get().as_table().and_then(|table| get_field(state, pc, table))),
+            Op::GetGlobal => {
+                give_some!(upvalue(base, pc.b).get().as_table().and_then(|table| get_field(state, pc, table)))
+            }
             Op::GetField => give_some!(r!(b).get().as_table().and_then(|table| get_field(state, pc, table))),
             Op::GetItem => give_some!(r!(b).get().as_table().and_then(|table| get_item(table, pc.k as i64))),
             Op::GetIndex => match (r!(b).get().as_table(), r!(c).get()) {
@@ -515,7 +520,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             Op::Loop => loop_back!(),
             Op::ForPrep => {
                 let [first, limit, step] = [0u8, 1, 2].map(|index| r!(a).at(index).get().as_int());
-                if let (Some(first), Some(limit), Some(step @ (..0 | 1..))) = (first, limit, step) {
+                if let (Some(first), Some(limit), Some(step)) = (first, limit, step.filter(|&step| step != 0)) {
                     let Some(last) = last_of_loop(first, limit, step) else { go!(pc.offset(pc.d)) };
                     r!(a).at(1u8).set_bits(last as u64);
                     r!(a).at(3u8).set(first);

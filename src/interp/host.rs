@@ -3,7 +3,9 @@
 use super::dispatch::{self, COUNTING, PLAIN};
 use super::{Control, Stop};
 use crate::bytecode::Op;
-use crate::runtime::{Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result};
+use crate::runtime::{
+    Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result,
+};
 use crate::runtime::{State, Value};
 
 impl State {
@@ -18,7 +20,11 @@ impl State {
     pub fn call_as(&mut self, why: HostCall, count: usize) -> Result<usize> {
         self.need_frame()?;
         if self.nesting >= MAX_NESTING + if self.running_handlers > 0 { 20 } else { 0 } {
-            return Err(if self.running_handlers > 0 { self.handler_failure() } else { Error::runtime("C stack overflow") });
+            return Err(if self.running_handlers > 0 {
+                self.handler_failure()
+            } else {
+                Error::runtime("C stack overflow")
+            });
         }
         // Two slots go in below the function: the caller's instruction, and the distance to its base.
         let first = self.ensure_stack(self.stack.top.below(count + 1), count + 3)?;
@@ -68,7 +74,12 @@ impl State {
         self.try_call_as(HostCall::Plain, function, args)
     }
 
-    fn try_call_as(&mut self, why: HostCall, function: Value, args: &[Value]) -> Result<std::result::Result<Value, Value>> {
+    fn try_call_as(
+        &mut self,
+        why: HostCall,
+        function: Value,
+        args: &[Value],
+    ) -> Result<std::result::Result<Value, Value>> {
         let pcall = self.control(Control::Pcall);
         self.push_call(pcall.into(), &[&[function], args].concat())?;
         let count = self.call_as(why, args.len() + 1)?;
@@ -108,7 +119,8 @@ impl State {
                 Ok(Some(Stop::Hot(trigger))) => self.run_tier(trigger).map(|()| None),
                 Ok(_) => {
                     self.heap.interrupt.take(Interrupt::INVALIDATE);
-                    if self.profiles.is_some() { dispatch::run::<COUNTING>(self) } else { dispatch::run::<PLAIN>(self) }.map(Some)
+                    if self.profiles.is_some() { dispatch::run::<COUNTING>(self) } else { dispatch::run::<PLAIN>(self) }
+                        .map(Some)
                 }
             };
         }

@@ -3,7 +3,9 @@
 use super::Stop;
 use super::dispatch::closure_at;
 use crate::bytecode::{Family, MULTI, Op, Operand, Relation};
-use crate::runtime::{Builtin, Error, Event, Frame, Gc, Link, Meta, MetaCall, Outcome, Pc, Result, ShapeId, Slot, State};
+use crate::runtime::{
+    Builtin, Error, Event, Frame, Gc, Link, Meta, MetaCall, Outcome, Pc, Result, ShapeId, Slot, State,
+};
 use crate::runtime::{Str, Tag, Value, is_joinable};
 
 /// Where one operand of an instruction is.
@@ -221,7 +223,9 @@ impl State {
         } else if self.metamethod(slot.get(), Event::Close).is_nil() {
             let after = proto.index_of(self.stack.pc) as u32 + 1;
             let local = proto.function.locals.iter().rfind(|local| local.register == register && local.start <= after);
-            let name = local.filter(|_| !proto.chunk.stripped).map_or(&b"?"[..], |local| &proto.chunk.strings[local.name as usize]);
+            let name = local
+                .filter(|_| !proto.chunk.stripped)
+                .map_or(&b"?"[..], |local| &proto.chunk.strings[local.name as usize]);
             return Err(Error::runtime([b"variable '", name, b"' got a non-closable value"].concat()));
         }
         self.thread.closing.push((slot.since(self.stack.start), slot.get()));

@@ -22,7 +22,8 @@ impl State {
             let is_protected = frame.proto().is_some() && matches!(frame.pc.op, Op::ProtectedCall | Op::Unwind);
             if is_protected {
                 return Catcher::Protected(frame);
-            } else if frame.link().site().op == Op::HostCall && frame.link().site() != HostCall::Abandoned.link().site() {
+            } else if frame.link().site().op == Op::HostCall && frame.link().site() != HostCall::Abandoned.link().site()
+            {
                 return Catcher::Host;
             }
         }
@@ -68,7 +69,12 @@ impl State {
         }
         let (base, register) = (self.stack.start.at(index), frame.pc.a as usize);
         // The variables still to be closed now count as the catcher's, since new frames will cover their slots.
-        self.thread.closing.iter_mut().rev().take_while(|(open, _)| *open >= index).for_each(|(open, _)| *open = index + register);
+        self.thread
+            .closing
+            .iter_mut()
+            .rev()
+            .take_while(|(open, _)| *open >= index)
+            .for_each(|(open, _)| *open = index + register);
         self.allow_yields(base.at(1u8));
         if self.running_handlers == 0 {
             self.stack.restore_limit();

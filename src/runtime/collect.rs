@@ -66,8 +66,15 @@ impl State {
             self.finalizers.first_young = 0;
         }
         let [weak_values, weak_keys, with_deleted_keys] = Default::default();
-        let mut collector =
-            Collector { state: self, major, gray: Vec::new(), weak_values, weak_keys, with_deleted_keys, stack_bytes: 0 };
+        let mut collector = Collector {
+            state: self,
+            major,
+            gray: Vec::new(),
+            weak_values,
+            weak_keys,
+            with_deleted_keys,
+            stack_bytes: 0,
+        };
         collector.run();
         let stack_bytes = collector.stack_bytes;
         if major {
@@ -115,7 +122,8 @@ impl Collector<'_> {
         self.queue_finalizers();
         self.converge();
         self.clear_values(cleared);
-        for table in std::mem::take(&mut self.weak_keys).into_iter().chain(std::mem::take(&mut self.with_deleted_keys)) {
+        for table in std::mem::take(&mut self.weak_keys).into_iter().chain(std::mem::take(&mut self.with_deleted_keys))
+        {
             for mut entry in table.extra.all_entries().filter(|entry| self.state.heap.is_dead(entry.key())) {
                 (entry.key_tag, entry.value_tag) = (Tag::DeadKey, Tag::Nil);
             }
@@ -125,12 +133,18 @@ impl Collector<'_> {
     fn mark_roots(&mut self) {
         let state = &mut *self.state;
         let mut roots = std::mem::take(&mut state.heap.kept);
-        roots.extend([state.globals.into(), state.registry.into(), state.main_thread.into(), Value::from(state.thread)]);
+        roots.extend([
+            state.globals.into(),
+            state.registry.into(),
+            state.main_thread.into(),
+            Value::from(state.thread),
+        ]);
         roots.extend(state.type_metatables.map(Value::from));
         roots.extend(state.controls.iter().map(|&closure| Value::from(closure)));
         roots.extend(&state.finalizers.due);
         if self.major || state.collections == 0 {
-            roots.extend(state.characters.iter().flatten().chain(&state.event_names).map(|&string| Value::from(string)));
+            roots
+                .extend(state.characters.iter().flatten().chain(&state.event_names).map(|&string| Value::from(string)));
         }
         state.heap.remember(state.thread.into());
         self.gray = std::mem::take(&mut state.heap.remembered);
@@ -229,14 +243,19 @@ impl Collector<'_> {
             Meta::Fixed(_) | Meta::PerTable => self.state.metamethod(table.into(), Event::Mode).as_str(),
             _ => None,
         };
-        let [weak_keys, weak_values] = [b'k', b'v'].map(|letter| mode.is_some_and(|mode| mode.bytes().contains(&letter)));
+        let [weak_keys, weak_values] =
+            [b'k', b'v'].map(|letter| mode.is_some_and(|mode| mode.bytes().contains(&letter)));
         // Strings are values, not objects, to a weak table.
         let strong = |weak: bool, value: Value| if weak && value.tag != Tag::Str { Value::NIL } else { value };
         for index in (0..=table.len as usize).rev() {
             self.mark(strong(weak_values, table.item_place(index).get()));
         }
         for position in (0..slots).rev() {
-            let slot = if position < inline { super::SlotId::inline(position) } else { super::SlotId::overflow(position - inline) };
+            let slot = if position < inline {
+                super::SlotId::inline(position)
+            } else {
+                super::SlotId::overflow(position - inline)
+            };
             self.mark(strong(weak_values, table.slot(slot).get()));
         }
         let mut has_deleted = false;
@@ -266,7 +285,9 @@ impl Collector<'_> {
             let (mut found, mut next) = (false, 0);
             while let Some(&table) = self.weak_keys.get(next) {
                 let count = table.extra.count as usize;
-                for entry in (0..count).map(|index| table.extra.entry(if backwards { count - 1 - index } else { index })) {
+                for entry in
+                    (0..count).map(|index| table.extra.entry(if backwards { count - 1 - index } else { index }))
+                {
                     let (heap, value) = (&self.state.heap, entry.place().get());
                     if heap.is_dead(value) && !heap.is_dead(entry.key()) {
                         self.mark(value);
@@ -302,7 +323,8 @@ impl Collector<'_> {
 
     fn queue_finalizers(&mut self) {
         let (finalizers, heap) = (&mut self.state.finalizers, &self.state.heap);
-        let dead: Vec<_> = finalizers.waiting.extract_if(finalizers.first_young.., |object| heap.is_dead(*object)).collect();
+        let dead: Vec<_> =
+            finalizers.waiting.extract_if(finalizers.first_young.., |object| heap.is_dead(*object)).collect();
         finalizers.first_young = finalizers.waiting.len();
         finalizers.due.extend(dead.iter().rev());
         dead.into_iter().for_each(|object| self.mark(object));

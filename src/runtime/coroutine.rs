@@ -61,7 +61,16 @@ impl Drop for Coroutine {
 impl Coroutine {
     pub(super) fn new(stack: Stack, status: Status) -> Coroutine {
         let stack = std::mem::ManuallyDrop::new(stack);
-        Coroutine { header: Header::default(), status, stack, resumer: None, barrier: 0, closing: Vec::new(), error: None, hook: None }
+        Coroutine {
+            header: Header::default(),
+            status,
+            stack,
+            resumer: None,
+            barrier: 0,
+            closing: Vec::new(),
+            error: None,
+            hook: None,
+        }
     }
 
     /// The link of a coroutine's first frame.

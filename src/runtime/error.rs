@@ -15,16 +15,29 @@ pub enum Fault {
     /// Thrown as it is.
     Value(Value),
     /// Gets the position of the function `level` calls up, if that is a Lua function.
-    Message { text: Vec<u8>, level: usize },
+    Message {
+        text: Vec<u8>,
+        level: usize,
+    },
     /// Argument `index`, from 1, of the running library function is wrong.
-    Argument { index: usize, text: Vec<u8> },
+    Argument {
+        index: usize,
+        text: Vec<u8>,
+    },
     /// An operation cannot take `value`. The name of the variable that held it goes between the two texts.
-    Operand { before: String, value: Value, after: &'static str },
+    Operand {
+        before: String,
+        value: Value,
+        after: &'static str,
+    },
     OutOfMemory,
     /// Not an error: a function called from a trace has done nothing yet, and asks to be called with a real frame.
     NeedsFrame,
     /// `os.exit`. Nothing catches it.
-    Exit { status: i32, close: bool },
+    Exit {
+        status: i32,
+        close: bool,
+    },
 }
 
 impl From<Fault> for Error {
@@ -65,7 +78,8 @@ impl State {
     /// "attempt to `action` a ... value".
     #[cold]
     pub fn operand_error(&mut self, action: &str, value: Value) -> Error {
-        Fault::Operand { before: format!("attempt to {action} a {} value", self.type_name(value)), value, after: "" }.into()
+        Fault::Operand { before: format!("attempt to {action} a {} value", self.type_name(value)), value, after: "" }
+            .into()
     }
 
     /// The value that a script catches. The stack is still as it was when the error was raised.
@@ -79,7 +93,9 @@ impl State {
                 let origin = origin.map(|Origin { kind, name }| [b" (", kind.as_bytes(), b" '", &name, b"')"].concat());
                 ([before.as_bytes(), &origin.unwrap_or_default(), after.as_bytes()].concat(), 0)
             }
-            Fault::OutOfMemory | Fault::NeedsFrame | Fault::Exit { .. } => return self.name("not enough memory").into(),
+            Fault::OutOfMemory | Fault::NeedsFrame | Fault::Exit { .. } => {
+                return self.name("not enough memory").into();
+            }
         };
         let mut position = self.position(level);
         if level == 0 && position.is_empty() && self.visible_frames().next().is_some_and(|frame| frame.is_lua()) {

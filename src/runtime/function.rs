@@ -194,7 +194,13 @@ pub struct Userdata {
 }
 
 impl State {
-    pub fn new_native(&mut self, name: &'static str, effect: Effect, function: NativeFn, upvalues: &[Value]) -> Gc<Native> {
+    pub fn new_native(
+        &mut self,
+        name: &'static str,
+        effect: Effect,
+        function: NativeFn,
+        upvalues: &[Value],
+    ) -> Gc<Native> {
         let count = u8::try_from(upvalues.len()).expect("native functions have few upvalues");
         let native = Native { header: Header::default(), count, effect, builtin: Builtin::Other, function, name };
         let native = self.heap.new_object(native, size_of_val(upvalues));
@@ -255,10 +261,15 @@ impl State {
 
     /// Makes a closure whose cells `cell` supplies.
     #[inline(always)]
-    pub fn new_closure(&mut self, mut proto: Gc<Proto>, mut cell: impl FnMut(&mut State, usize) -> Gc<Cell>) -> Gc<Closure> {
+    pub fn new_closure(
+        &mut self,
+        mut proto: Gc<Proto>,
+        mut cell: impl FnMut(&mut State, usize) -> Gc<Cell>,
+    ) -> Gc<Closure> {
         let count = proto.upvalues.len();
         proto.closures = (proto.closures + 1).min(2);
-        let closure = self.heap.new_object(Closure { header: Header::default(), count: count as u32, proto }, count * 8);
+        let closure =
+            self.heap.new_object(Closure { header: Header::default(), count: count as u32, proto }, count * 8);
         for index in 0..count {
             *closure.upvalue(index) = cell(self, index);
         }
@@ -302,7 +313,9 @@ impl State {
             match instr.op {
                 Op::Enter | Op::EnterVararg | Op::EnterLibrary => instr.d = self.hot.calls,
                 Op::Loop | Op::ForLoop | Op::IterLoop => instr.k = self.hot.loops as u64,
-                op if op.operands()[4] == Operand::Str => instr.k = self.constant(chunk, strings, instr.k as StringId)?.bits(),
+                op if op.operands()[4] == Operand::Str => {
+                    instr.k = self.constant(chunk, strings, instr.k as StringId)?.bits()
+                }
                 _ => {}
             }
         }
@@ -322,8 +335,20 @@ impl State {
         });
         let (header, chunk, code) = (Header::default(), chunk.clone(), Box::into_raw(code).cast());
         let sites = function.templates.iter().map(|_| None).collect();
-        let proto =
-            Proto { header, visibility, closures: 0, code, function, chunk, strings, children, upvalues, captured, sites, counts };
+        let proto = Proto {
+            header,
+            visibility,
+            closures: 0,
+            code,
+            function,
+            chunk,
+            strings,
+            children,
+            upvalues,
+            captured,
+            sites,
+            counts,
+        };
         let proto = self.heap.new_boxed(proto, 0);
         self.heap.charge(proto.size());
         Ok(proto)
@@ -334,7 +359,8 @@ impl State {
         if pc.k == 0 {
             let (function, chunk) = (proto.function.clone(), proto.chunk.clone());
             let template = &function.templates[pc.d as usize];
-            let fields: Result<Vec<_>> = template.fields.iter().map(|&id| self.constant(&chunk, proto.strings, id)).collect();
+            let fields: Result<Vec<_>> =
+                template.fields.iter().map(|&id| self.constant(&chunk, proto.strings, id)).collect();
             // A function with a great many constructors is a data file, and each of them runs once.
             let site = Site::new(self, fields?.into_iter(), template.items as usize, function.templates.len() < 256);
             pc.k = &raw mut **proto.sites[pc.d as usize].insert(Box::new(site)) as u64;

@@ -66,7 +66,12 @@ impl State {
                 }
                 return Ok(Outcome::Done(Value::NIL));
             } else if handler.is_function() {
-                return Ok(Outcome::Call(MetaCall { function: handler, args: [object, key, value], count: 3, negate: false }));
+                return Ok(Outcome::Call(MetaCall {
+                    function: handler,
+                    args: [object, key, value],
+                    count: 3,
+                    negate: false,
+                }));
             } else if handler.is_nil() {
                 return Err(self.operand_error("index", object));
             }
@@ -76,7 +81,10 @@ impl State {
     }
 
     fn binary_handler(&mut self, event: Event, left: Value, right: Value) -> Option<MetaCall> {
-        let handler = [left, right].into_iter().map(|operand| self.metamethod(operand, event)).find(|handler| !handler.is_nil())?;
+        let handler = [left, right]
+            .into_iter()
+            .map(|operand| self.metamethod(operand, event))
+            .find(|handler| !handler.is_nil())?;
         Some(MetaCall::binary(handler, left, right))
     }
 
@@ -173,7 +181,9 @@ impl State {
     /// all floats, or `None` if the loop does not run. An integer loop's last value is one that it really reaches.
     pub fn prepare_loop(&mut self, start: Value, limit: Value, step: Value) -> Result<Option<[Value; 3]>> {
         let mut float = |value: Value, what: &str| {
-            value.to_float().ok_or_else(|| Error::runtime(format!("bad 'for' {what} (number expected, got {})", self.type_name(value))))
+            value.to_float().ok_or_else(|| {
+                Error::runtime(format!("bad 'for' {what} (number expected, got {})", self.type_name(value)))
+            })
         };
         if let (Some(first), Some(step)) = (start.as_int(), step.as_int()) {
             if step == 0 {

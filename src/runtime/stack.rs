@@ -212,7 +212,8 @@ impl Stack {
     /// A stack whose bottom frame has nil for its function.
     pub(super) fn new(size: usize) -> Result<Stack> {
         let none = Slot(std::ptr::null_mut());
-        let mut stack = Stack { base: none, top: none, pc: HostCall::Plain.link().site(), limit: none, start: none, size: 0 };
+        let mut stack =
+            Stack { base: none, top: none, pc: HostCall::Plain.link().site(), limit: none, start: none, size: 0 };
         stack.resize(size)?;
         stack.start.set_link(Tag::Nil, Link(0));
         stack.clear();
@@ -231,7 +232,8 @@ impl Stack {
 
     fn resize(&mut self, size: usize) -> Result<()> {
         // SAFETY: `start` is null or came from this call.
-        let start = Slot(unsafe { libc::realloc(self.start.0.cast(), (size + STACK_SLACK) * size_of::<RawSlot>()) }.cast());
+        let start =
+            Slot(unsafe { libc::realloc(self.start.0.cast(), (size + STACK_SLACK) * size_of::<RawSlot>()) }.cast());
         if start.0.is_null() {
             return Err(Error::out_of_memory());
         }
@@ -282,7 +284,9 @@ impl State {
         let (before, in_handler) = (self.stack.bytes(), self.running_handlers > 0);
         let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
         self.heap.charge(self.stack.bytes().saturating_sub(before));
-        grown.map_err(|error| if before > (MAX_STACK + STACK_SLACK) * 16 && in_handler { self.handler_failure() } else { error })
+        grown.map_err(|error| {
+            if before > (MAX_STACK + STACK_SLACK) * 16 && in_handler { self.handler_failure() } else { error }
+        })
     }
 
     /// What an error comes to when even its message handler cannot run.

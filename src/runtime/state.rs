@@ -3,7 +3,9 @@
 use super::collect::Finalizers;
 use super::interner::Interner;
 use super::table::{FieldCache, Layout, Position, Shapes};
-use super::{Assumptions, Closure, Coroutine, Event, Gc, Heap, Profile, Result, ShapeId, Stack, Status, Str, TAGS, Table, Value};
+use super::{
+    Assumptions, Closure, Coroutine, Event, Gc, Heap, Profile, Result, ShapeId, Stack, Status, Str, TAGS, Table, Value,
+};
 use std::any::Any;
 
 /// A faster way to run code than interpreting it. The interpreter knows no more of the JIT than this.

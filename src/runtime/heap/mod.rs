@@ -145,7 +145,7 @@ impl Heap {
     where
         Gc<T>: Into<Value>,
     {
-        let object = Gc::from_bits(Box::into_raw(Box::new(object)) as u64);
+        let object = Gc::<T>::from_bits(Box::into_raw(Box::new(object)) as u64);
         self.boxed.push(object.into());
         self.charge(size);
         object
@@ -175,7 +175,13 @@ impl Heap {
     }
 
     /// Gives a block that is already large a new size, in place if the system can.
-    pub(super) fn resize_large_block(&mut self, owner: Header, address: usize, old: usize, size: usize) -> Result<usize> {
+    pub(super) fn resize_large_block(
+        &mut self,
+        owner: Header,
+        address: usize,
+        old: usize,
+        size: usize,
+    ) -> Result<usize> {
         let was_old = Large::is_marked(address);
         let address = self.allocate_large(Some(address), size)?;
         self.uncharge(was_old, old);

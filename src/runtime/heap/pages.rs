@@ -138,7 +138,8 @@ impl Pages {
 
     /// Moves a class on to its next gap, and returns the gap's size.
     pub fn next_run(&mut self, class: usize) -> usize {
-        let mut current = self.classes[class].used.last().map(|&page| (page, self.runs[class].limit - page.bits() as usize));
+        let mut current =
+            self.classes[class].used.last().map(|&page| (page, self.runs[class].limit - page.bits() as usize));
         loop {
             if let Some((page, offset)) = current
                 && let Some((start, end)) = page.next_gap(offset)

@@ -148,7 +148,12 @@ impl Gc<Table> {
 
     /// Stores `values` from index `first` on, as a constructor does: nils among them stay inside the array.
     #[inline]
-    pub fn set_list(mut self, heap: &mut Heap, first: usize, values: impl ExactSizeIterator<Item = Value>) -> Result<()> {
+    pub fn set_list(
+        mut self,
+        heap: &mut Heap,
+        first: usize,
+        values: impl ExactSizeIterator<Item = Value>,
+    ) -> Result<()> {
         let last = first + values.len() - 1;
         if first == self.len as usize + 1 && last < self.capacity as usize && self.header.flags & Table::INT_HASH == 0 {
             self.len = last as u32;

@@ -101,7 +101,8 @@ impl State {
             Inherited::Slot(holder, slot) => (holder.bits(), slot),
         };
         let epoch = self.fields.epoch;
-        *self.fields.entry(shape, key) = FieldEntry { key: key.bits(), shape, own, holder_slot, epoch, extended: ShapeId(0), holder };
+        *self.fields.entry(shape, key) =
+            FieldEntry { key: key.bits(), shape, own, holder_slot, epoch, extended: ShapeId(0), holder };
     }
 
     /// Follows `__index` through watched tables, and has each of them expire the cache when it changes.
@@ -118,7 +119,9 @@ impl State {
                     let handler = slot.map_or(Value::NIL, |slot| metatable.slot(slot).get());
                     match handler.as_table() {
                         Some(class) => class,
-                        None if handler.is_nil() && !metatable.shape.has(ShapeId::STRING_HASH) => return Inherited::Nothing,
+                        None if handler.is_nil() && !metatable.shape.has(ShapeId::STRING_HASH) => {
+                            return Inherited::Nothing;
+                        }
                         None => break,
                     }
                 }

@@ -112,7 +112,9 @@ impl Gc<Extra> {
     }
 
     fn find_long(self, key: Gc<Str>) -> Option<Gc<Entry>> {
-        self.search(key.hash, |entry| entry.key().as_str().is_some_and(|other| other.hash == key.hash && key.equals(other)))
+        self.search(key.hash, |entry| {
+            entry.key().as_str().is_some_and(|other| other.hash == key.hash && key.equals(other))
+        })
     }
 
     /// Finds the entry that held `key` until a collection found it deleted.
@@ -124,7 +126,8 @@ impl Gc<Extra> {
     #[inline]
     fn append(mut self, key: Value, value: Value) {
         let mut bucket = self.bucket(hash_of(key));
-        let entry = Entry { key_bits: key.bits, value_bits: value.bits, next: *bucket, key_tag: key.tag, value_tag: value.tag };
+        let entry =
+            Entry { key_bits: key.bits, value_bits: value.bits, next: *bucket, key_tag: key.tag, value_tag: value.tag };
         // SAFETY: `count` is below the capacity.
         unsafe { self.entries.add(self.count as usize).write(entry) };
         self.count += 1;

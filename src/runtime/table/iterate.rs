@@ -115,6 +115,7 @@ impl State {
     /// Every key and value of a table that does not change meanwhile.
     pub fn entries(&self, table: Gc<Table>) -> impl Iterator<Item = (Value, Value)> {
         let first = self.next_after(table, Position::START);
-        std::iter::successors(first, move |&(position, ..)| self.next_after(table, position)).map(|(_, key, value)| (key, value))
+        std::iter::successors(first, move |&(position, ..)| self.next_after(table, position))
+            .map(|(_, key, value)| (key, value))
     }
 }

@@ -127,7 +127,9 @@ impl Gc<Table> {
         let slots = if slots == 0 { 0 } else { slots.next_power_of_two().max(4) };
         let mut extra = Gc::<Extra>::from_bits(heap.new_block(self.header, slots::size_with(slots))? as u64);
         // SAFETY: the new block is bigger than the old.
-        unsafe { extra.as_ptr().cast::<u8>().copy_from_nonoverlapping(old.as_ptr().cast(), slots::size_with(old_slots)) };
+        unsafe {
+            extra.as_ptr().cast::<u8>().copy_from_nonoverlapping(old.as_ptr().cast(), slots::size_with(old_slots))
+        };
         extra.slot_capacity = slots as u32;
         if self.has_extra() {
             heap.free_block(self.header, old.bits() as usize, slots::size_with(old_slots));

@@ -122,7 +122,13 @@ impl Shape {
     }
 
     fn copy(&self) -> Shape {
-        Shape { keys: self.keys.clone(), inline: self.inline, meta: self.meta, string_hash: self.string_hash, ..Shape::default() }
+        Shape {
+            keys: self.keys.clone(),
+            inline: self.inline,
+            meta: self.meta,
+            string_hash: self.string_hash,
+            ..Shape::default()
+        }
     }
 
     fn apply(&mut self, heap: &mut Heap, edge: Edge) {

@@ -77,7 +77,8 @@ pub struct Site {
 
 impl Site {
     pub fn new(state: &mut State, fields: impl Iterator<Item = Gc<Str>>, items: usize, slack: bool) -> Site {
-        let shape = fields.fold(ShapeId::EMPTY, |shape, key| state.shapes.follow(&mut state.heap, shape, Edge::Field(key, true)));
+        let shape = fields
+            .fold(ShapeId::EMPTY, |shape, key| state.shapes.follow(&mut state.heap, shape, Edge::Field(key, true)));
         let fields = state.shapes[shape].keys.len();
         let layout = Layout::new(shape, fields, fields + if slack && items == 0 { SLACK } else { 0 }, items);
         Site { layout, items, samples: 0, most_slots: fields, total_len: 0, previous: None }
@@ -98,9 +99,11 @@ impl Site {
     fn learn(&mut self, state: &mut State) -> Gc<Table> {
         if let Some((table, _)) = self.previous.filter(|&(_, collections)| collections == state.collections) {
             self.samples += 1;
-            self.most_slots = self.most_slots.max(state.shapes[table.shape].keys.len().min(super::shape::MAX_SHARED_KEYS));
+            self.most_slots =
+                self.most_slots.max(state.shapes[table.shape].keys.len().min(super::shape::MAX_SHARED_KEYS));
             self.total_len += (table.len as usize).min(MAX_INLINE_ITEMS);
-            let slots = if self.samples < 4 { self.most_slots.max(self.layout.slots as usize) } else { self.most_slots };
+            let slots =
+                if self.samples < 4 { self.most_slots.max(self.layout.slots as usize) } else { self.most_slots };
             let len = (self.total_len + self.samples as usize * 3 / 4) / self.samples as usize;
             self.layout = Layout::new(self.layout.shape, self.layout.fields as usize, slots, len.max(self.items));
         }
