@@ -7,6 +7,8 @@ mod function;
 mod instr;
 mod listing;
 mod names;
+#[cfg(test)]
+mod tests;
 mod verifier;
 
 pub use compiler::compile;

@@ -5,6 +5,8 @@
 mod lexer;
 mod numeral;
 mod parser;
+#[cfg(test)]
+mod tests;
 mod token;
 pub mod tree;
 

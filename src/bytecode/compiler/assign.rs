@@ -73,7 +73,10 @@ impl Compiler<'_> {
     }
 
     pub(super) fn assign_one(&mut self, target: Target, value: &Expr, end: Place) {
-        if let Target::Variable(Value::Register(local)) = target {
+        // `function f() ... end` stores on its first line, which takes an instruction of its own.
+        if let Target::Variable(Value::Register(local)) = target
+            && end.line == value.place.line
+        {
             return self.compute(value, local);
         }
         let source = self.register(value);

@@ -35,6 +35,18 @@ impl Compiler<'_> {
         self.out.code.last_mut().expect("just pushed")
     }
 
+    /// Sets registers to nil, if possible by extending the last instruction.
+    pub(super) fn load_nil(&mut self, first: Register, count: usize) {
+        self.need(first + count);
+        let is_joined = self.last_bound == self.pc();
+        match self.out.code.last_mut() {
+            Some(last) if last.op == Op::LoadNil && last.writes().end == first && !is_joined => {
+                last.b = last.b.saturating_add(count as u8);
+            }
+            _ => _ = self.emit(Op::LoadNil, first, count, 0),
+        }
+    }
+
     /// Makes the frame hold at least `size` registers.
     pub(super) fn need(&mut self, size: usize) {
         if size > MAX_REGISTERS {
@@ -64,7 +76,8 @@ impl Compiler<'_> {
     }
 
     pub(super) fn bind(&mut self, label: LabelId) {
-        self.labels[label] = Some(self.pc());
+        self.last_bound = self.pc();
+        self.labels[label] = Some(self.last_bound);
     }
 
     pub(super) fn label_here(&mut self) -> LabelId {

@@ -107,7 +107,7 @@ impl Compiler<'_> {
             }
         }
         if self.free < top {
-            self.emit(Op::LoadNil, self.free, top - self.free, 0);
+            self.load_nil(self.free, top - self.free);
         }
         self.claim_to(top);
     }
@@ -176,13 +176,12 @@ impl Compiler<'_> {
             Value::Register(source) => (Op::Move, source, 0, 0),
             Value::Cell { register, variable } => (Op::GetCell, register, variable, 0),
             Value::Upvalue(index) => (Op::GetUpvalue, index.into(), 0, 0),
-            Value::Constant(Constant::Nil) => (Op::LoadNil, 1, 0, 0),
+            Value::Constant(Constant::Nil) => return self.load_nil(destination, 1),
             Value::Constant(Constant::Bool(truth)) => (Op::LoadBool, truth.into(), 0, 0),
             Value::Constant(Constant::Number(Number::Int(int))) => (Op::LoadInt, 0, 0, int as u64),
             Value::Constant(Constant::Number(Number::Float(float))) => (Op::LoadFloat, 0, 0, float.to_bits()),
             Value::Constant(Constant::String(id)) => (Op::LoadStr, 0, 0, id.into()),
         };
-        self.need(destination + 1);
         let load = self.emit(op, destination, b, 0);
         (load.d, load.k) = (d as i32, k);
     }

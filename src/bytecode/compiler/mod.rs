@@ -64,6 +64,8 @@ struct Compiler<'a> {
     scope: Vec<VariableId>,
     /// The tree's labels, then the compiler's own.
     labels: Vec<Label>,
+    /// The address of the latest label.
+    last_bound: u32,
     /// The source that the next instruction belongs to.
     place: Place,
     /// Where the registers first ran out.
@@ -90,6 +92,7 @@ impl<'a> Compiler<'a> {
             top_is_open: false,
             scope: Vec::new(),
             labels: vec![Label::default(); tree.label_levels.len()],
+            last_bound: 0,
             place: Place { line: tree.first_line.max(1), next_token: 0 },
             overflow: None,
         };
@@ -148,7 +151,8 @@ impl<'a> Compiler<'a> {
         debug_assert_eq!(self.free, first + variables.len());
     }
 
-    /// Emits what new variables need before they are used.
+    /// Emits what new variables need before they are used. A cell is made on the line before it, so that hooks see
+    /// nothing of it.
     fn prepare(&mut self, variables: Range<VariableId>) {
         for id in variables {
             let Local { register, captured, .. } = self.out.locals[id];
@@ -157,6 +161,11 @@ impl<'a> Compiler<'a> {
             }
             if let Some(index) = captured {
                 self.emit(Op::NewCell, register.into(), 0, 0).d = index as i32;
+                if let [.., before, line] = &mut self.out.lines[..]
+                    && *line != NEXT_LINE
+                {
+                    *line = *before;
+                }
             }
         }
     }

@@ -10,6 +10,8 @@ use std::ops::Range;
 
 const MAX_LOCALS: usize = 200;
 const MAX_UPVALUES: usize = 255;
+/// The most visible labels, and the most jumps that wait for one.
+const MAX_LABELS: usize = 32767;
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -135,18 +137,27 @@ impl Scope {
     }
 
     /// Records a `goto`, or without a name a `break`, and returns its index.
-    pub fn add_goto(&mut self, name: Option<StringId>, line: u32) -> usize {
+    pub fn add_goto(&mut self, name: Option<StringId>, line: u32) -> Result<usize> {
         let index = self.function.goto_labels.len();
         let label = name.map_or(self.loop_exit, |name| self.find_label(name).map(|label| label.id));
         self.function.goto_labels.push(label.unwrap_or_default());
         if label.is_none() {
+            check_room(&self.gotos)?;
             self.gotos.push(Goto { name, index, line, names: self.names.len() });
         }
-        index
+        Ok(index)
     }
 
     fn find_label(&self, name: StringId) -> Option<&Label> {
         self.labels.iter().find(|label| label.name == name)
+    }
+}
+
+fn check_room<T>(list: &[T]) -> Result<()> {
+    if list.len() < MAX_LABELS {
+        Ok(())
+    } else {
+        Err(Error::new(None, format!("too many labels/gotos (limit is {MAX_LABELS})")))
     }
 }
 
@@ -230,6 +241,7 @@ impl Parser<'_> {
         let scope = &mut self.scope;
         let names = if ends_block { scope.block.names } else { scope.names.len() };
         let id = scope.new_label_within(names);
+        check_room(&scope.labels)?;
         scope.labels.push(Label { name, id, line });
         let arrivals: Vec<_> = scope.gotos.extract_if(scope.block.gotos.., |goto| goto.name == Some(name)).collect();
         for goto in arrivals {

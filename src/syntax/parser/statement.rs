@@ -122,7 +122,7 @@ impl Parser<'_> {
         let is_break = self.at(Token::Break);
         self.advance()?;
         let (line, name) = if is_break { (line, None) } else { (self.current.line, Some(self.name()?)) };
-        Ok(Statement::Goto { index: self.scope.add_goto(name, line), line })
+        Ok(Statement::Goto { index: self.scope.add_goto(name, line)?, line })
     }
 
     fn do_statement(&mut self, line: u32) -> Result<Statement> {
