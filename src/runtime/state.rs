@@ -66,6 +66,7 @@ pub struct State {
     /// The library functions that are made of special instructions, by [`Control`](crate::interp::Control).
     pub controls: Vec<Gc<Closure>>,
     pub warnings: Warnings,
+    pub console: super::Console,
     /// The state of `math.random`.
     pub random: [u64; 4],
     pub hot: Hotness,
@@ -109,6 +110,7 @@ impl State {
             main_thread: thread,
             controls: Vec::new(),
             warnings: Warnings::default(),
+            console: super::Console::new(),
             random: [0; 4],
             hot: Hotness { calls: i32::MAX, loops: i32::MAX },
             profiles: None,
@@ -124,9 +126,9 @@ impl State {
     }
 
     /// Writes a warning to standard error, if warnings are on.
-    pub fn warn(&self, message: &[u8]) {
+    pub fn warn(&mut self, message: &[u8]) {
         if self.warnings.enabled {
-            let _ = std::io::Write::write_all(&mut std::io::stderr(), &[b"Lua warning: ", message, b"\n"].concat());
+            self.console.complain(&[b"Lua warning: ", message, b"\n"].concat());
         }
     }
 }

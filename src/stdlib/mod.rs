@@ -1,5 +1,7 @@
 //! Lua's standard libraries.
 
+pub mod io;
+
 use crate::bytecode;
 use crate::runtime::{Effect, Error, Gc, NativeFn, Result, State, Table, Value, Visibility};
 
