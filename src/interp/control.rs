@@ -86,7 +86,7 @@ impl State {
                 self.stack.base.set(handler);
                 self.stack.base.at(1u8).set(function);
             }
-            Control::Resume if self.arg(1).as_thread().is_none() => return Err(self.type_error(1, "coroutine")),
+            Control::Resume if self.arg(1).as_thread().is_none() => return Err(self.type_error(1, "thread")),
             Control::Resume | Control::Wrapped | Control::Yield => {}
         }
         Ok(())

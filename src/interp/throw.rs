@@ -33,8 +33,10 @@ impl State {
     /// Moves the state on to where `error` is caught, or returns it if Rust comes first.
     pub fn throw(&mut self, mut error: Error) -> Result<Option<Stop>> {
         loop {
-            if let Fault::Exit { .. } = *error.0 {
-                return Err(error);
+            match *error.0 {
+                Fault::Exit { .. } => return Err(error),
+                Fault::HandedOver => return Ok(None),
+                _ => {}
             }
             let skips_handler = matches!(*error.0, Fault::OutOfMemory);
             let value = self.error_value(error);

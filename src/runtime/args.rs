@@ -37,6 +37,23 @@ impl State {
         Ok(1)
     }
 
+    /// Returns a few values.
+    #[inline(always)]
+    pub fn give_all<const COUNT: usize>(&mut self, values: [Value; COUNT]) -> Result<usize> {
+        values.into_iter().for_each(|value| self.push(value));
+        Ok(COUNT)
+    }
+
+    /// Gives the running native function's frame, which must be a real one, to a function written in Lua. The native
+    /// one returns the result of this as its error.
+    pub fn hand_over(&mut self, function: Value, args: &[Value]) -> Error {
+        let closure = function.as_closure().expect("the function is written in Lua");
+        self.stack.base.below(1).set(closure);
+        (self.stack.top, self.stack.pc) = (self.stack.base, closure.proto.pc(0));
+        args.iter().for_each(|&arg| self.push(arg));
+        Fault::HandedOver.into()
+    }
+
     /// Makes room to push `count` values. Fails with the library error `message` if the stack cannot hold them.
     #[inline(always)]
     pub fn reserve(&mut self, count: usize, message: &str) -> Result<()> {

@@ -33,6 +33,8 @@ pub enum Fault {
     OutOfMemory,
     /// Not an error: a function called from a trace has done nothing yet, and asks to be called with a real frame.
     NeedsFrame,
+    /// Not an error either: see [`State::hand_over`].
+    HandedOver,
     /// `os.exit`. Nothing catches it.
     Exit {
         status: i32,
@@ -93,7 +95,7 @@ impl State {
                 let origin = origin.map(|Origin { kind, name }| [b" (", kind.as_bytes(), b" '", &name, b"')"].concat());
                 ([before.as_bytes(), &origin.unwrap_or_default(), after.as_bytes()].concat(), 0)
             }
-            Fault::OutOfMemory | Fault::NeedsFrame | Fault::Exit { .. } => {
+            Fault::OutOfMemory | Fault::NeedsFrame | Fault::HandedOver | Fault::Exit { .. } => {
                 return self.name("not enough memory").into();
             }
         };

@@ -41,6 +41,11 @@ impl Frame {
         self.script_proto().is_some()
     }
 
+    pub fn is_hidden(self) -> bool {
+        self.proto().is_some_and(|proto| proto.visibility == Visibility::Hidden)
+            || self.function().as_native().is_some_and(|native| native.hidden)
+    }
+
     pub fn line(self) -> Option<u32> {
         self.location().filter(|location| !location.chunk.stripped).map(|location| location.line)
     }
@@ -132,7 +137,7 @@ impl Stack {
 
     /// The frames that a script can see. Level 0 is the first.
     pub fn visible_frames(&self) -> impl Iterator<Item = Frame> + use<> {
-        self.frames().filter(|frame| frame.proto().is_none_or(|proto| proto.visibility != Visibility::Hidden))
+        self.frames().filter(|frame| !frame.is_hidden())
     }
 }
 

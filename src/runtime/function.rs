@@ -172,6 +172,8 @@ pub struct Native {
     pub count: u8,
     pub effect: Effect,
     pub builtin: Builtin,
+    /// It is a part of a library function that is written in Lua, and its frames are not shown.
+    pub hidden: bool,
     pub function: NativeFn,
     /// Such as `math.floor`. The recorder knows its intrinsics by these names.
     pub name: &'static str,
@@ -202,7 +204,8 @@ impl State {
         upvalues: &[Value],
     ) -> Gc<Native> {
         let count = u8::try_from(upvalues.len()).expect("native functions have few upvalues");
-        let native = Native { header: Header::default(), count, effect, builtin: Builtin::Other, function, name };
+        let native =
+            Native { header: Header::default(), count, effect, builtin: Builtin::Other, hidden: false, function, name };
         let native = self.heap.new_object(native, size_of_val(upvalues));
         upvalues.iter().enumerate().for_each(|(index, &value)| *native.upvalue(index) = value);
         native

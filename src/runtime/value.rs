@@ -36,6 +36,12 @@ pub enum Tag {
 }
 
 impl Tag {
+    /// The tags of the values that scripts hold.
+    pub const VISIBLE: [Tag; 12] = {
+        use Tag::*;
+        [Nil, False, True, Int, Float, Light, Str, Table, Function, Native, Userdata, Thread]
+    };
+
     pub fn is_object(self) -> bool {
         self >= Tag::Str
     }

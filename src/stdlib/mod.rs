@@ -2,6 +2,16 @@
 
 pub mod io;
 
+mod base;
+mod coroutine;
+mod gc;
+mod load;
+mod traceback;
+
+pub use base::to_string;
+pub use load::{Loaded, load_chunk, load_file};
+pub use traceback::traceback;
+
 use crate::bytecode;
 use crate::runtime::{Effect, Error, Gc, NativeFn, Result, State, Table, Value, Visibility};
 
@@ -10,7 +20,10 @@ type Entry = (&'static str, Effect, NativeFn);
 
 /// Opens every library in the globals of `state`.
 pub fn open(state: &mut State) -> Result<()> {
-    module(state, "_G", &[])?;
+    base::open(state)?;
+    gc::open(state)?;
+    load::open(state)?;
+    coroutine::open(state)?;
     Ok(())
 }
 
@@ -20,6 +33,13 @@ fn register(state: &mut State, table: Gc<Table>, entries: &[Entry]) -> Result<()
         let native = state.new_native(name, effect, function, &[]);
         state.set_field(table, name.rsplit(['.', ':']).next().unwrap_or(name), native)
     })
+}
+
+/// A native part of a library function that is written in Lua. Its frame is not seen, so its errors are that one's.
+fn helper(state: &mut State, (name, effect, function): Entry, upvalues: &[Value]) -> Value {
+    let mut native = state.new_native(name, effect, function, upvalues);
+    native.hidden = true;
+    native.into()
 }
 
 /// The table under `name` in the registry, made if there is none.

@@ -1,0 +1,251 @@
+//! The basic library: types, conversions, raw access, iteration and errors.
+
+use super::{Entry, module, written_in_lua};
+use crate::interp::Control;
+use crate::runtime::Effect::{Reads, Writes};
+use crate::runtime::{Builtin, Error, Event, Fault, Gc, Result, State, Str, TAGS, Tag, Value};
+
+const FUNCTIONS: &[Entry] = &[
+    ("assert", Reads, assert),
+    ("error", Reads, error),
+    ("getmetatable", Writes, getmetatable),
+    ("print", Reads, print),
+    ("rawequal", Reads, rawequal),
+    ("rawget", Reads, rawget),
+    ("rawlen", Reads, rawlen),
+    ("rawset", Writes, rawset),
+    ("select", Reads, select),
+    ("tonumber", Reads, tonumber),
+    ("tostring", Reads, tostring),
+    ("warn", Reads, warn),
+];
+
+/// The rest of `pairs`, for a value with `__pairs`. That may yield, so Lua calls it.
+const CALL_PAIRS: &str =
+    "return function(pairs, value) local step, state, first = pairs(value) return step, state, first end";
+
+pub fn open(state: &mut State) -> Result<()> {
+    let globals = module(state, "_G", FUNCTIONS)?;
+    let [next, step, setmetatable] = [
+        (Builtin::Next, ("next", Reads, next as _)),
+        (Builtin::IpairsStep, ("ipairs.step", Reads, ipairs_step as _)),
+        (Builtin::SetMetatable, ("setmetatable", Writes, setmetatable as _)),
+    ]
+    .map(|(builtin, (name, effect, function))| {
+        let mut native = state.new_native(name, effect, function, &[]);
+        native.builtin = builtin;
+        native
+    });
+    let pairs = state.new_native("pairs", Reads, pairs, &[next.into(), Value::NIL]);
+    let ipairs = state.new_native("ipairs", Reads, ipairs, &[step.into()]);
+    let mut names = [Value::NIL; TAGS];
+    for tag in Tag::VISIBLE {
+        names[tag as usize] = state.name(tag.type_name()).into();
+    }
+    let type_of = state.new_native("type", Reads, type_of, &names);
+    for native in [next, setmetatable, pairs, ipairs, type_of] {
+        state.set_field(globals, native.name, native)?;
+    }
+    for (name, control) in [("pcall", Control::Pcall), ("xpcall", Control::Xpcall)] {
+        let function = state.control(control);
+        state.set_field(globals, name, function)?;
+    }
+    let version = state.name("Lua 5.4");
+    state.set_field(globals, "_VERSION", version)
+}
+
+/// Lua's `tostring`, which heeds `__tostring` and `__name`.
+#[inline]
+pub fn to_string(state: &mut State, value: Value) -> Result<Gc<Str>> {
+    let handler = state.metamethod(value, Event::ToString);
+    if !handler.is_nil() {
+        let text = state.call_once(handler, &[value])?;
+        return state.to_str(text).ok_or_else(|| Error::library("'__tostring' must return a string"));
+    }
+    match value.tag {
+        Tag::Nil => Ok(state.name("nil")),
+        Tag::False => Ok(state.name("false")),
+        Tag::True => Ok(state.name("true")),
+        _ => state.to_str(value).map_or_else(|| name_and_address(state, value), Ok),
+    }
+}
+
+fn name_and_address(state: &mut State, value: Value) -> Result<Gc<Str>> {
+    let name = state.metamethod(value, Event::Name).as_str();
+    let name = name.map_or(value.type_name().as_bytes(), Gc::bytes);
+    state.new_string(&[name, format!(": {:#x}", value.bits).as_bytes()].concat())
+}
+
+fn tostring(state: &mut State) -> Result<usize> {
+    let value = state.check_any(1)?;
+    let text = to_string(state, value)?;
+    state.give(text)
+}
+
+fn print(state: &mut State) -> Result<usize> {
+    let count = state.arg_count;
+    if (1..=count).any(|index| !state.metamethod(state.arg(index), Event::ToString).is_nil()) {
+        state.need_frame()?;
+    }
+    for index in 1..=count {
+        let text = to_string(state, state.arg(index))?;
+        if index > 1 {
+            super::io::write_stdout(state, b"\t")?;
+        }
+        super::io::write_stdout(state, text.bytes())?;
+    }
+    super::io::write_stdout(state, b"\n").map(|()| 0)
+}
+
+fn warn(state: &mut State) -> Result<usize> {
+    let pieces: Result<Vec<_>> =
+        (1..=state.arg_count.max(1)).map(|index| Ok(state.check_str(index)?.bytes())).collect();
+    match pieces?[..] {
+        [b"@on"] => state.warnings.enabled = true,
+        [b"@off"] => state.warnings.enabled = false,
+        [[b'@', ..]] => {}
+        ref pieces => state.warn(&pieces.concat()),
+    }
+    Ok(0)
+}
+
+fn tonumber(state: &mut State) -> Result<usize> {
+    if state.arg(2).is_nil() {
+        let number = state.check_any(1)?.to_number();
+        return state.give(number);
+    }
+    let base = state.check_int(2)?;
+    let text = state.arg(1).as_str().ok_or_else(|| state.type_error(1, "string"))?;
+    if !(2..=36).contains(&base) {
+        return Err(Error::argument(2, "base out of range"));
+    }
+    state.give(parse_in_base(text.bytes(), base as u32))
+}
+
+fn parse_in_base(text: &[u8], base: u32) -> Option<i64> {
+    let text = str::from_utf8(text).ok()?.trim_matches(|letter| matches!(letter, ' ' | '\t'..='\r'));
+    let digits = Some(text.strip_prefix(['-', '+']).unwrap_or(text)).filter(|digits| !digits.is_empty())?;
+    let append = |int: i64, digit: char| Some(int.wrapping_mul(base.into()).wrapping_add(digit.to_digit(base)?.into()));
+    digits.chars().try_fold(0, append).map(|int| if text.starts_with('-') { int.wrapping_neg() } else { int })
+}
+
+/// Its upvalues are the names of the types, by tag.
+fn type_of(state: &mut State) -> Result<usize> {
+    let tag = state.check_any(1)?.tag;
+    state.give(*state.callee().upvalue(tag as usize))
+}
+
+/// A string gets the position of the function `level` calls up.
+fn raise(value: Value, level: i64) -> Error {
+    match value.as_str().filter(|_| level > 0) {
+        Some(text) => Fault::Message { text: text.bytes().to_vec(), level: level as usize }.into(),
+        None => Error::value(value),
+    }
+}
+
+fn error(state: &mut State) -> Result<usize> {
+    Err(raise(state.arg(1), state.opt_int(2, 1)?))
+}
+
+fn assert(state: &mut State) -> Result<usize> {
+    match (state.check_any(1)?.is_truthy(), state.arg_count) {
+        (true, count) => Ok(count),
+        (false, 1) => Err(Error::library("assertion failed!")),
+        (false, _) => Err(raise(state.arg(2), 1)),
+    }
+}
+
+/// The results are the last of the arguments, and so in place already.
+fn select(state: &mut State) -> Result<usize> {
+    let rest = state.arg_count as i64 - 1;
+    if state.arg(1).as_str().is_some_and(|text| text.bytes().starts_with(b"#")) {
+        return state.give(rest);
+    }
+    match state.check_int(1)? {
+        index if index > 0 => Ok((rest - index + 1).max(0) as usize),
+        index if (-rest..0).contains(&index) => Ok(-index as usize),
+        _ => Err(Error::argument(1, "index out of range")),
+    }
+}
+
+fn getmetatable(state: &mut State) -> Result<usize> {
+    let value = state.check_any(1)?;
+    let mask = state.metamethod(value, Event::Metatable);
+    let shown = if mask.is_nil() { state.metatable(value)?.into() } else { mask };
+    state.give(shown)
+}
+
+/// Checks that argument 2 can be a metatable.
+pub(super) fn check_metatable(state: &mut State) -> Result<Value> {
+    let fits = state.arg_count >= 2 && matches!(state.arg(2).tag, Tag::Nil | Tag::Table | Tag::Class);
+    if fits { Ok(state.arg(2)) } else { Err(state.type_error(2, "nil or table")) }
+}
+
+fn setmetatable(state: &mut State) -> Result<usize> {
+    let (table, metatable) = (state.check_table(1)?, check_metatable(state)?);
+    if !state.lacks(table, Event::Metatable) {
+        return Err(Error::library("cannot change a protected metatable"));
+    }
+    state.set_metatable(table.into(), metatable)?;
+    state.give(table)
+}
+
+fn rawequal(state: &mut State) -> Result<usize> {
+    let equal = state.check_any(1)?.raw_equals(state.check_any(2)?);
+    state.give(equal)
+}
+
+fn rawlen(state: &mut State) -> Result<usize> {
+    match (state.arg(1).as_table(), state.arg(1).as_str()) {
+        (Some(table), _) => state.give(table.length()),
+        (_, Some(string)) => state.give(string.len as i64),
+        _ => Err(state.type_error(1, "table or string")),
+    }
+}
+
+fn rawget(state: &mut State) -> Result<usize> {
+    let (table, key) = (state.check_table(1)?, state.check_any(2)?);
+    let value = state.raw_get(table, key);
+    state.give(value)
+}
+
+fn rawset(state: &mut State) -> Result<usize> {
+    let (table, key, value) = (state.check_table(1)?, state.check_any(2)?, state.check_any(3)?);
+    state.raw_set(table, key, value)?;
+    state.give(table)
+}
+
+fn next(state: &mut State) -> Result<usize> {
+    let table = state.check_table(1)?;
+    match state.next(table, state.arg(2))? {
+        Some((key, value)) => state.give_all([key, value]),
+        None => state.give(Value::NIL),
+    }
+}
+
+/// Its upvalues are `next` and, once it has been needed, [`CALL_PAIRS`].
+fn pairs(state: &mut State) -> Result<usize> {
+    let (value, pairs) = (state.check_any(1)?, state.callee());
+    let handler = state.metamethod(value, Event::Pairs);
+    if handler.is_nil() {
+        return state.give_all([*pairs.upvalue(0), value, Value::NIL]);
+    }
+    state.need_frame()?;
+    state.push(handler);
+    if pairs.upvalue(1).is_nil() {
+        *pairs.upvalue(1) = written_in_lua(state, CALL_PAIRS, &[])?;
+        state.heap.remember(pairs.into());
+    }
+    Err(state.hand_over(*pairs.upvalue(1), &[handler, value]))
+}
+
+fn ipairs(state: &mut State) -> Result<usize> {
+    let value = state.check_any(1)?;
+    state.give_all([*state.callee().upvalue(0), value, 0.into()])
+}
+
+fn ipairs_step(state: &mut State) -> Result<usize> {
+    let index = state.check_int(2)?.wrapping_add(1).into();
+    let value = state.get(state.arg(1), index)?;
+    if value.is_nil() { state.give(value) } else { state.give_all([index, value]) }
+}
