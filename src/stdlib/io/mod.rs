@@ -11,3 +11,8 @@ pub fn write_stdout(state: &mut State, bytes: &[u8]) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+/// Flushes every open file.
+pub fn flush_all(state: &mut State) {
+    let _ = state.console.output.flush();
+}

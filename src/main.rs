@@ -1,0 +1,5 @@
+//! The `offramp` command.
+
+fn main() {
+    offramp::cli::main()
+}
