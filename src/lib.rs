@@ -1,7 +1,11 @@
 //! A tracing JIT for Lua 5.4 that explains itself.
 
 pub mod bytecode;
+pub mod cli;
 pub mod interp;
 pub mod runtime;
 pub mod stdlib;
 pub mod syntax;
+mod vm;
+
+pub use vm::{CancelHandle, Error, Options, Result, Value, Vm};

@@ -126,7 +126,9 @@ fn explain(error: clap::Error, words: &[OsString]) -> String {
             }
         }
         ErrorKind::InvalidValue if value.is_empty() => format!("'{option}' needs argument"),
-        ErrorKind::InvalidValue => format!("'{option}' takes one of {}, not '{value}'", context(ContextKind::ValidValue)),
+        ErrorKind::InvalidValue => {
+            format!("'{option}' takes one of {}, not '{value}'", context(ContextKind::ValidValue))
+        }
         _ => error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into(),
     };
     format!("{problem} (see --help)")
