@@ -46,6 +46,9 @@ impl State {
         }
         result?;
         self.allow_yields(function.at(1u8));
+        if self.thread.hook.is_some() {
+            self.heap.interrupt.raise(Interrupt::HOOK);
+        }
         let count = self.stack.top.since(function);
         function.below(2).copy_from(function, count);
         (self.stack.top, self.stack.pc) = (self.stack.top.below(2), pc);
@@ -53,7 +56,7 @@ impl State {
     }
 
     /// Pushes a function and its arguments, for [`Self::call`].
-    fn push_call(&mut self, function: Value, args: &[Value]) -> Result<()> {
+    pub(super) fn push_call(&mut self, function: Value, args: &[Value]) -> Result<()> {
         self.need_frame()?;
         self.ensure_stack(self.stack.top, args.len() + 1)?;
         std::iter::once(&function).chain(args).for_each(|&value| self.push(value));
@@ -71,7 +74,7 @@ impl State {
     /// Calls `function` as `pcall` would, for its first result or its error. The outer error is `os.exit`, or a
     /// failure to make the call at all.
     pub fn try_call(&mut self, function: Value, args: &[Value]) -> Result<std::result::Result<Value, Value>> {
-        self.try_call_as(HostCall::Plain, function, args)
+        self.try_call_as(HostCall::Protected, function, args)
     }
 
     fn try_call_as(

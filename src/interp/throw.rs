@@ -22,8 +22,7 @@ impl State {
             let is_protected = frame.proto().is_some() && matches!(frame.pc.op, Op::ProtectedCall | Op::Unwind);
             if is_protected {
                 return Catcher::Protected(frame);
-            } else if frame.link().site().op == Op::HostCall && frame.link().site() != HostCall::Abandoned.link().site()
-            {
+            } else if frame.link().site().op == Op::HostCall && !frame.is_called_as(HostCall::Abandoned) {
                 return Catcher::Host;
             }
         }
@@ -83,6 +82,12 @@ impl State {
         }
         base.at(register).set(error);
         self.stack.base = base;
+        if self.thread.hook.as_ref().is_some_and(|hook| hook.running)
+            && !self.is_inside_hook()
+            && let Some(hook) = &mut self.thread.hook
+        {
+            (hook.running, hook.transfer) = Default::default();
+        }
         self.stack.pc = if frame.pc.op == Op::Unwind { frame.pc } else { frame.pc.offset(2) };
         Ok(None)
     }

@@ -21,7 +21,7 @@ pub enum Status {
 }
 
 /// What `debug.sethook` has set.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Hook {
     pub function: Value,
     pub on_call: bool,
@@ -31,6 +31,19 @@ pub struct Hook {
     pub every: u32,
     pub countdown: u32,
     pub running: bool,
+    pub transfer: Transfer,
+    /// For each frame that has run with the hook: its index in the stack, and that of its last instruction.
+    pub trail: Vec<(usize, usize)>,
+}
+
+/// The values that the event being reported passes into or out of a function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Transfer {
+    /// The index of the function's frame in the stack, or 0 between events.
+    pub frame: usize,
+    /// As `debug.getlocal` numbers them.
+    pub first: usize,
+    pub count: usize,
 }
 
 #[repr(C)]

@@ -22,6 +22,19 @@ pub struct Frame {
     pub end: Slot,
 }
 
+impl Value {
+    /// The prototype of a function that a script sees as written in Lua.
+    pub fn script_proto(self) -> Option<Gc<Proto>> {
+        Some(self.as_closure()?.proto).filter(|proto| proto.visibility == Visibility::Script)
+    }
+
+    /// Whether it is a part of a library function, which no script may get hold of.
+    pub fn is_hidden_function(self) -> bool {
+        self.as_closure().is_some_and(|closure| closure.proto.visibility == Visibility::Hidden)
+            || self.as_native().is_some_and(|native| native.hidden)
+    }
+}
+
 impl Frame {
     pub fn function(self) -> Value {
         self.base.below(1).get()
@@ -33,7 +46,7 @@ impl Frame {
     }
 
     fn script_proto(self) -> Option<Gc<Proto>> {
-        self.proto().filter(|proto| proto.visibility == Visibility::Script)
+        self.function().script_proto()
     }
 
     /// Whether a script sees a Lua function here.
@@ -42,8 +55,13 @@ impl Frame {
     }
 
     pub fn is_hidden(self) -> bool {
-        self.proto().is_some_and(|proto| proto.visibility == Visibility::Hidden)
-            || self.function().as_native().is_some_and(|native| native.hidden)
+        self.function().is_hidden_function()
+            || self.is_called_as(HostCall::Finalizer)
+            || self.is_called_as(HostCall::Protected)
+    }
+
+    pub fn is_called_as(self, why: HostCall) -> bool {
+        self.link().site() == why.link().site()
     }
 
     pub fn line(self) -> Option<u32> {
@@ -92,9 +110,9 @@ impl Frame {
         let link = self.link();
         if link.has(Link::TAIL) {
             return None;
-        } else if link == HostCall::Hook.link() {
+        } else if self.is_called_as(HostCall::Hook) {
             return Some(Origin { kind: "hook", name: b"?".to_vec() });
-        } else if link == HostCall::Finalizer.link() {
+        } else if link.site().op == Op::ProtectedCall && self.caller().is_called_as(HostCall::Finalizer) {
             return Some(Origin { kind: "metamethod", name: b"__gc".to_vec() });
         }
         let proto = self.caller().script_proto().filter(|_| link.site().op != Op::HostCall)?;

@@ -179,14 +179,16 @@ impl Link {
 pub enum HostCall {
     Plain,
     Hook,
+    /// This and the next call `pcall`, whose frame is not shown.
     Finalizer,
+    Protected,
     /// An error has passed this call, and its Rust caller has returned.
     Abandoned,
 }
 
 impl HostCall {
     pub fn link(self) -> Link {
-        static SITES: [Instr; 4] = [site(0), site(1), site(2), site(3)];
+        static SITES: [Instr; 5] = [site(0), site(1), site(2), site(3), site(4)];
         const fn site(why: u8) -> Instr {
             Instr::new(Op::HostCall, why, 0, MULTI)
         }

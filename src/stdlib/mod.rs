@@ -4,8 +4,10 @@ pub mod io;
 
 mod base;
 mod coroutine;
+mod debug;
 mod gc;
 mod load;
+mod package;
 mod traceback;
 
 pub use base::to_string;
@@ -23,7 +25,9 @@ pub fn open(state: &mut State) -> Result<()> {
     base::open(state)?;
     gc::open(state)?;
     load::open(state)?;
+    package::open(state)?;
     coroutine::open(state)?;
+    debug::open(state)?;
     Ok(())
 }
 
