@@ -3,6 +3,7 @@
 pub mod bytecode;
 pub mod cli;
 pub mod interp;
+pub mod jit;
 pub mod runtime;
 pub mod stdlib;
 pub mod syntax;

@@ -17,6 +17,8 @@ pub enum Stop {
     Returned,
     /// One instruction is done, or the loop must be started again because hooks were set or left.
     Paused,
+    /// The one instruction that the tier asked for is done, and the tier is to go on.
+    Stepped,
 }
 
 pub(super) const PLAIN: u8 = 0;

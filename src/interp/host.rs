@@ -2,7 +2,7 @@
 
 use super::dispatch::{self, COUNTING, PLAIN};
 use super::{Control, Stop};
-use crate::bytecode::Op;
+
 use crate::runtime::{
     Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result,
 };
@@ -119,7 +119,8 @@ impl State {
                 Ok(Some(Stop::Returned)) => return Ok(()),
                 Ok(_) if self.heap.interrupt.pending() & !Interrupt::INVALIDATE != 0 => self.poll().and(last),
                 Ok(_) if self.thread.hook.as_ref().is_some_and(|hook| !hook.running) => self.run_hooked().map(Some),
-                Ok(Some(Stop::Hot(trigger))) => self.run_tier(trigger).map(|()| None),
+                Ok(Some(Stop::Hot(trigger))) => self.run_tier(Some(trigger)),
+                Ok(Some(Stop::Stepped)) => self.run_tier(None),
                 Ok(_) => {
                     self.heap.interrupt.take(Interrupt::INVALIDATE);
                     if self.profiles.is_some() { dispatch::run::<COUNTING>(self) } else { dispatch::run::<PLAIN>(self) }
@@ -129,17 +130,18 @@ impl State {
         }
     }
 
-    fn run_tier(&mut self, mut trigger: Pc) -> Result<()> {
+    fn run_tier(&mut self, trigger: Option<Pc>) -> Result<Option<Stop>> {
         let Some(mut tier) = self.tier.take() else {
-            match trigger.op {
-                Op::Loop | Op::ForLoop | Op::IterLoop => trigger.k = i32::MAX as u64,
-                _ => trigger.d = i32::MAX,
-            }
-            return Ok(());
+            trigger.inspect(|trigger| trigger.set_countdown(i32::MAX));
+            return Ok(None);
         };
-        let result = tier.run(self, trigger);
+        let wants_step = tier.run(self, trigger);
         self.tier = Some(tier);
-        result
+        if !wants_step? {
+            return Ok(None);
+        }
+        dispatch::count(self.stack.base, self.stack.pc);
+        Ok(Some(if dispatch::step(self)? == Stop::Returned { Stop::Returned } else { Stop::Stepped }))
     }
 
     /// Answers the interrupts that are pending, between two instructions.

@@ -21,6 +21,8 @@ pub enum Assumption {
     TypeMetatable(Tag),
     /// No closure has been made to share another's variable.
     NoJoinedUpvalues,
+    /// No table has ever had this event's name as a key.
+    Unused(super::Event),
 }
 
 pub type DeclarationId = u64;

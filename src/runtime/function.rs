@@ -92,6 +92,15 @@ impl Pc {
         Gc::from_bits(self.k << 16 >> 16)
     }
 
+    /// For a back edge or a function's first instruction, sets how many more runs make it hot.
+    pub fn set_countdown(mut self, runs: i32) {
+        match self.op {
+            Op::Loop | Op::ForLoop | Op::IterLoop => self.k = runs as u64,
+            Op::Enter | Op::EnterVararg | Op::EnterLibrary => self.d = runs,
+            _ => {}
+        }
+    }
+
     /// Whether its `c` and `d`, and the top of its `k`, are an inline cache.
     pub fn has_inline_cache(self) -> bool {
         matches!(self.op, Op::GetGlobal | Op::GetField | Op::SetGlobal | Op::SetField)
@@ -314,7 +323,10 @@ impl State {
         let mut code: Box<[Instr]> = function.code.as_slice().into();
         for instr in &mut code {
             match instr.op {
-                Op::Enter | Op::EnterVararg | Op::EnterLibrary => instr.d = self.hot.calls,
+                Op::Enter | Op::EnterVararg | Op::EnterLibrary => {
+                    (instr.d, instr.k) = (self.hot.calls, self.hot.unlinked_call)
+                }
+                Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall => instr.k = self.hot.unlinked_return,
                 Op::Loop | Op::ForLoop | Op::IterLoop => instr.k = self.hot.loops as u64,
                 op if op.operands()[4] == Operand::Str => {
                     instr.k = self.constant(chunk, strings, instr.k as StringId)?.bits()

@@ -10,11 +10,12 @@ const EAGER_PROMOTIONS: u32 = 16;
 macro_rules! events {
     ($($event:ident $name:literal)*) => {
         /// The keys of a metatable that mean something.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Event { $($event),* }
 
         impl Event {
-            pub(super) const NAMES: &[&str] = &[$($name),*];
+            pub const NAMES: &[&str] = &[$($name),*];
+            const ALL: &[Event] = &[$(Event::$event),*];
         }
     };
 }
@@ -49,6 +50,24 @@ impl State {
     #[inline(always)]
     pub fn event_name(&self, event: Event) -> Gc<Str> {
         self.event_names[event as usize]
+    }
+
+    /// Called with every short string before it first becomes a key.
+    #[inline(always)]
+    pub(super) fn note_key(&mut self, key: Gc<Str>) {
+        if key.header.flags & Str::EVENT != 0
+            && let Some(&event) = Event::ALL.iter().find(|&&event| self.event_name(event) == key)
+            && !self.is_in_use(event)
+        {
+            self.events_in_use |= 1 << event as u32;
+            self.break_assumption(Assumption::Unused(event));
+        }
+    }
+
+    /// Most scripts never mention most metamethods, and then no metatable need be asked for them.
+    #[inline(always)]
+    pub fn is_in_use(&self, event: Event) -> bool {
+        self.events_in_use & 1 << event as u32 != 0
     }
 
     /// What stands for the metatable of `value`, without making one.
@@ -93,7 +112,7 @@ impl State {
     /// Whether `table` has no metamethod for `event`.
     #[inline(always)]
     pub fn lacks(&mut self, table: Gc<Table>, event: Event) -> bool {
-        !table.shape.has(ShapeId::HAS_META) || self.metamethod(table.into(), event).is_nil()
+        !table.shape.has(ShapeId::HAS_META) || !self.is_in_use(event) || self.metamethod(table.into(), event).is_nil()
     }
 
     /// Whether the shape alone shows that its tables lack a metamethod other than `__index`.

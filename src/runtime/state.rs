@@ -12,7 +12,8 @@ use std::any::Any;
 pub trait Tier: Any {
     /// Takes over at `state.stack.pc`, because the counter of the instruction `trigger` ran out or it has a trace.
     /// Returns with the state wherever the interpreter is to go on, or where an error was raised.
-    fn run(&mut self, state: &mut State, trigger: super::Pc) -> Result<()>;
+    /// If it returns true, the interpreter is to run one instruction and then come back, without a trigger.
+    fn run(&mut self, state: &mut State, trigger: Option<super::Pc>) -> Result<bool>;
 
     /// Called when a major collection has marked everything and swept the shapes, and has freed nothing else yet.
     fn sweep(&mut self, state: &mut State);
@@ -23,6 +24,9 @@ pub trait Tier: Any {
 pub struct Hotness {
     pub calls: i32,
     pub loops: i32,
+    /// What the `k` of a function's first instruction, and of a call, holds until there is a trace for it.
+    pub unlinked_call: u64,
+    pub unlinked_return: u64,
 }
 
 /// What `warn` does.
@@ -45,12 +49,22 @@ pub struct State {
     pub thread: Gc<Coroutine>,
     /// Where a trace's helper leaves a value that does not fit its result.
     pub spare: [Value; 2],
+    /// Where a helper leaves an error.
+    pub failure: Option<super::Error>,
+    /// Where an exit from a trace leaves the machine's registers.
+    pub saved_registers: [u64; 64],
+    /// The values that the running trace has no registers for.
+    pub spills: [u64; 512],
+    /// How many more bytes traces may avoid allocating before those count towards a collection.
+    pub unmade_bytes: i64,
     pub fields: FieldCache,
     pub heap: Heap,
     pub characters: [Option<Gc<Str>>; 256],
     pub shapes: Shapes,
     pub(super) strings: Interner,
     pub(super) event_names: Vec<Gc<Str>>,
+    /// One bit for each event whose name has ever been a key. No metatable has the others.
+    pub(super) events_in_use: u32,
     pub(super) type_metatables: [Option<Gc<Table>>; TAGS],
     pub(super) scratch: Vec<u8>,
     /// Where the last call of `next` ended, which is usually where the next one starts.
@@ -91,6 +105,11 @@ impl State {
             nesting: 0,
             thread,
             spare: [Value::NIL; 2],
+            failure: None,
+            saved_registers: [0; 64],
+            spills: [0; 512],
+            unmade_bytes: 0,
+            events_in_use: 0,
             fields: FieldCache::new(),
             heap,
             characters: [None; 256],
@@ -112,7 +131,7 @@ impl State {
             warnings: Warnings::default(),
             console: super::Console::new(),
             random: [0; 4],
-            hot: Hotness { calls: i32::MAX, loops: i32::MAX },
+            hot: Hotness { calls: i32::MAX, loops: i32::MAX, unlinked_call: 0, unlinked_return: 0 },
             profiles: None,
             tier: None,
         });
@@ -120,6 +139,7 @@ impl State {
             state.characters[byte as usize] = Some(state.intern(&[byte]));
         }
         state.event_names = Event::NAMES.iter().map(|name| state.name(name)).collect();
+        state.event_names.iter_mut().for_each(|name| name.header.flags |= Str::EVENT);
         state.watch(globals);
         state.watch(registry);
         state

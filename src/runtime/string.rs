@@ -26,6 +26,8 @@ impl Str {
     const SHARED: u8 = 2;
     /// It came from appending to a long string.
     const APPENDED: u8 = 4;
+    /// It is the name of a metamethod.
+    pub const EVENT: u8 = 8;
 }
 
 impl Gc<Str> {

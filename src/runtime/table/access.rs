@@ -115,6 +115,7 @@ impl State {
     #[inline]
     fn set_short(&mut self, mut table: Gc<Table>, key: Gc<Str>, value: Value, wants_slot: bool) -> Result<()> {
         self.heap.barrier(table.into(), value);
+        self.note_key(key);
         let shape = table.shape;
         if shape.has(ShapeId::WATCHED) {
             return self.set_watched(table, key, value);

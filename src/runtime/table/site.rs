@@ -77,8 +77,10 @@ pub struct Site {
 
 impl Site {
     pub fn new(state: &mut State, fields: impl Iterator<Item = Gc<Str>>, items: usize, slack: bool) -> Site {
-        let shape = fields
-            .fold(ShapeId::EMPTY, |shape, key| state.shapes.follow(&mut state.heap, shape, Edge::Field(key, true)));
+        let shape = fields.fold(ShapeId::EMPTY, |shape, key| {
+            state.note_key(key);
+            state.shapes.follow(&mut state.heap, shape, Edge::Field(key, true))
+        });
         let fields = state.shapes[shape].keys.len();
         let layout = Layout::new(shape, fields, fields + if slack && items == 0 { SLACK } else { 0 }, items);
         Site { layout, items, samples: 0, most_slots: fields, total_len: 0, previous: None }

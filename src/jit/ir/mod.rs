@@ -1,0 +1,5 @@
+//! The intermediate representation.
+
+mod operators;
+
+pub use operators::*;

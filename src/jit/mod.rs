@@ -1,0 +1,4 @@
+//! The tracing JIT.
+
+pub mod emit;
+pub mod ir;
