@@ -34,6 +34,15 @@ fn report(prefix: &[u8], message: &[u8]) {
     let _ = std::io::stderr().write_all(&[prefix, message, b"\n"].concat());
 }
 
+/// Reports an error in order to go on, which `os.exit` does not allow.
+fn survive(prefix: &[u8], error: Error) -> Result<()> {
+    if let Error::Exit { .. } = error {
+        return Err(error);
+    }
+    report(prefix, &error.to_bytes());
+    Ok(())
+}
+
 /// Calls a function that Ctrl-C can stop.
 fn call(vm: &mut Vm, function: runtime::Value, args: &[runtime::Value]) -> Result<Vec<runtime::Value>> {
     signals::cancel_on_interrupt(vm.cancel_handle());
@@ -83,10 +92,7 @@ impl Session {
             self.print_version().and_then(|()| repl::run(&mut self.vm))
         } else {
             // As in the reference, an error in a script that nobody named leaves the exit status at 0.
-            self.run_file(None).or_else(|error| match error {
-                Error::Exit { .. } => Err(error),
-                _ => Ok(report(&self.prefix, &error.to_bytes())),
-            })
+            self.run_file(None).or_else(|error| survive(&self.prefix, error))
         }
     }
 
@@ -100,7 +106,8 @@ impl Session {
                 (1, true)
             }
         };
-        let closed = if close { self.vm.close() } else { Ok(self.vm.flush()) };
+        let closed = if close { self.vm.close() } else { Ok(()) };
+        self.vm.flush();
         if let Err(Error::Exit { status, .. }) = closed { status } else { status }
     }
 

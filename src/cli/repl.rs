@@ -1,6 +1,6 @@
 //! The interactive prompt. At a terminal it has line editing and history.
 
-use super::{call, report};
+use super::{call, report, survive};
 use crate::runtime::{Effect, State, Value};
 use crate::{Error, Result, Vm, stdlib};
 use rustyline::error::ReadlineError;
@@ -27,8 +27,7 @@ pub fn run(vm: &mut Vm) -> Result<()> {
             Ok(true) => {}
             Ok(false) if repl.editor.is_some() => return Ok(()),
             Ok(false) => return repl.vm.attempt(|state| stdlib::io::write_stdout(state, b"\n")),
-            Err(exit @ Error::Exit { .. }) => return Err(exit),
-            Err(error) => report(b"", &error.to_bytes()),
+            Err(error) => survive(b"", error)?,
         }
     }
 }

@@ -132,6 +132,16 @@ impl State {
         if self.arg(index).is_nil() { Ok(None) } else { self.check_str(index).map(Some) }
     }
 
+    /// What `options` pairs with the string in argument `index`, or with `default` if that is nil.
+    pub fn check_option<T: Copy>(&mut self, index: usize, default: Option<&str>, options: &[(&str, T)]) -> Result<T> {
+        let name = match default.filter(|_| self.arg(index).is_nil()) {
+            Some(default) => default.as_bytes(),
+            None => self.check_str(index)?.bytes(),
+        };
+        let option = options.iter().find(|option| option.0.as_bytes() == name).map(|option| option.1);
+        option.ok_or_else(|| Error::argument(index, [b"invalid option '", name, b"'"].concat()))
+    }
+
     #[inline(always)]
     pub fn check_table(&mut self, index: usize) -> Result<Gc<Table>> {
         self.arg(index).as_table().ok_or_else(|| self.type_error(index, "table"))

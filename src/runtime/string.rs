@@ -170,12 +170,7 @@ impl State {
     /// Appends `bytes` to a buffer whose size a script controls.
     #[inline]
     pub fn extend(&self, buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
-        if buffer.capacity() - buffer.len() < bytes.len() {
-            self.heap.check_room((buffer.len() + bytes.len()).saturating_mul(2))?;
-            buffer.try_reserve(bytes.len()).map_err(|_| super::Error::out_of_memory())?;
-        }
-        buffer.extend_from_slice(bytes);
-        Ok(())
+        self.heap.extend(buffer, bytes)
     }
 
     /// Joins strings and numbers.

@@ -35,7 +35,8 @@ pub fn date(state: &mut State) -> Result<usize> {
     let (format, is_utc) = format.strip_prefix(b"!").map_or((format, false), |rest| (rest, true));
     let mut date = blank_date();
     // SAFETY: they only fill in `date`.
-    if unsafe { if is_utc { libc::gmtime_r(&time, &mut date) } else { libc::localtime_r(&time, &mut date) } }.is_null() {
+    if unsafe { if is_utc { libc::gmtime_r(&time, &mut date) } else { libc::localtime_r(&time, &mut date) } }.is_null()
+    {
         return Err(Error::library("date result cannot be represented in this installation"));
     } else if format != b"*t" {
         let text = state.build_string(|state, text| format_date(state, text, format, &date))?;
@@ -63,7 +64,8 @@ fn format_date(state: &State, text: &mut Vec<u8>, mut format: &[u8], date: &libc
         };
         let mut piece = [0u8; 128];
         // SAFETY: the buffer's size is passed along, and the specifier ends in a zero byte.
-        let written = unsafe { libc::strftime(piece.as_mut_ptr().cast(), piece.len(), specifier.as_ptr().cast(), date) };
+        let written =
+            unsafe { libc::strftime(piece.as_mut_ptr().cast(), piece.len(), specifier.as_ptr().cast(), date) };
         state.extend(text, &piece[..written])?;
         format = &rest[len..];
     }

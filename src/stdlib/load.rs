@@ -44,7 +44,7 @@ pub fn load_chunk(state: &mut State, source: Vec<u8>, name: &[u8], mode: &[u8], 
 /// Loads the file at `path`, or standard input.
 pub fn load_file(state: &mut State, path: Option<&[u8]>, mode: &[u8], environment: Value) -> Result<Loaded> {
     let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
-    match read_source(path).and_then(without_preamble) {
+    match read_source(state, path).and_then(without_preamble) {
         Ok(source) => load_chunk(state, source, &name, mode, environment),
         Err((action, reason)) => {
             Ok(Err([b"cannot ", action.as_bytes(), b" ", &name[1..], b": ", reason.as_bytes()].concat()))
@@ -55,14 +55,12 @@ pub fn load_file(state: &mut State, path: Option<&[u8]>, mode: &[u8], environmen
 /// What could not be done to a file, and why.
 type Refusal = (&'static str, String);
 
-fn read_source(path: Option<&[u8]>) -> std::result::Result<Vec<u8>, Refusal> {
-    let refusal = |action, error: std::io::Error| {
-        (action, error.to_string().split(" (os error").next().unwrap_or_default().to_owned())
-    };
+fn read_source(state: &mut State, path: Option<&[u8]>) -> std::result::Result<Vec<u8>, Refusal> {
+    let refusal = |action, error: std::io::Error| (action, super::system::reason(&error));
     let mut source = Vec::new();
     let read = match path.map(|path| std::fs::File::open(OsStr::from_bytes(path))) {
         Some(file) => file.map_err(|error| refusal("open", error))?.read_to_end(&mut source),
-        None => std::io::stdin().read_to_end(&mut source),
+        None => state.console.input.read_to_end(&mut source),
     };
     read.map(|_| source).map_err(|error| refusal("read", error))
 }

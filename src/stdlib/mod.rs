@@ -4,10 +4,13 @@ pub mod io;
 
 mod base;
 mod coroutine;
+mod date;
 mod debug;
 mod gc;
 mod load;
+mod os;
 mod package;
+mod system;
 mod traceback;
 
 pub use base::to_string;
@@ -27,6 +30,8 @@ pub fn open(state: &mut State) -> Result<()> {
     load::open(state)?;
     package::open(state)?;
     coroutine::open(state)?;
+    io::open(state)?;
+    os::open(state)?;
     debug::open(state)?;
     Ok(())
 }

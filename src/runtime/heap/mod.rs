@@ -113,6 +113,17 @@ impl Heap {
         if size > room { Err(Error::out_of_memory()) } else { Ok(()) }
     }
 
+    /// Appends `bytes` to a buffer outside the heap, as far as the heap's limit allows.
+    #[inline]
+    pub fn extend(&self, buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+        if buffer.capacity() - buffer.len() < bytes.len() {
+            self.check_room((buffer.len() + bytes.len()).saturating_mul(2))?;
+            buffer.try_reserve(bytes.len()).map_err(|_| Error::out_of_memory())?;
+        }
+        buffer.extend_from_slice(bytes);
+        Ok(())
+    }
+
     /// Allocates one cell of a size class.
     #[inline(always)]
     pub fn allocate_cell(&mut self, class: usize) -> usize {

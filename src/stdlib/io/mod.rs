@@ -219,8 +219,8 @@ fn flush(state: &mut State, mut handle: Gc<Handle>) -> Result<usize> {
 
 fn seek(state: &mut State) -> Result<usize> {
     let mut handle = Handle::check_open(state)?;
-    let set = |offset| SeekFrom::Start(offset as u64);
-    let origins: [(_, fn(i64) -> SeekFrom); 3] = [("set", set), ("cur", SeekFrom::Current), ("end", SeekFrom::End)];
+    let set: fn(i64) -> SeekFrom = |offset| SeekFrom::Start(offset as u64);
+    let origins = [("set", set), ("cur", SeekFrom::Current), ("end", SeekFrom::End)];
     let target = state.check_option(2, Some("cur"), &origins)?(state.opt_int(3, 0)?);
     match handle.stream(&mut state.console).seek(target) {
         Ok(position) => state.give(position as i64),

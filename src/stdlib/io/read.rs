@@ -22,7 +22,8 @@ impl Format {
     #[inline]
     fn parse(state: &mut State, format: Value, index: usize) -> Result<Format> {
         if format.as_number().is_some() {
-            let count = format.to_int().ok_or_else(|| Error::argument(index, "number has no integer representation"))?;
+            let count =
+                format.to_int().ok_or_else(|| Error::argument(index, "number has no integer representation"))?;
             return usize::try_from(count).map(Format::Bytes).map_err(|_| Error::out_of_memory());
         }
         let Some(text) = format.as_str().map(Gc::bytes) else {
