@@ -4,6 +4,7 @@ pub mod bytecode;
 pub mod cli;
 pub mod interp;
 pub mod jit;
+pub mod pattern;
 pub mod runtime;
 pub mod stdlib;
 pub mod syntax;

@@ -87,6 +87,7 @@ pub struct State {
     /// Present if the interpreter is to count instructions.
     pub profiles: Option<Vec<Profile>>,
     pub tier: Option<Box<dyn Tier>>,
+    pub patterns: Box<crate::pattern::Cache>,
 }
 
 impl State {
@@ -134,6 +135,7 @@ impl State {
             hot: Hotness { calls: i32::MAX, loops: i32::MAX, unlinked_call: 0, unlinked_return: 0 },
             profiles: None,
             tier: None,
+            patterns: Box::default(),
         });
         for byte in 0..=u8::MAX {
             state.characters[byte as usize] = Some(state.intern(&[byte]));

@@ -157,7 +157,7 @@ impl State {
     }
 
     #[inline]
-    fn with_scratch<T>(&mut self, work: impl FnOnce(&mut State, &mut Vec<u8>) -> T) -> T {
+    pub fn with_scratch<T>(&mut self, work: impl FnOnce(&mut State, &mut Vec<u8>) -> T) -> T {
         let mut buffer = std::mem::take(&mut self.scratch);
         buffer.clear();
         let result = work(self, &mut buffer);
@@ -167,10 +167,36 @@ impl State {
         result
     }
 
-    /// Appends `bytes` to a buffer whose size a script controls.
+    /// Makes a string of a known length, whose every byte `fill` writes.
     #[inline]
+    pub fn fill_string(
+        &mut self,
+        len: usize,
+        fill: impl FnOnce(&mut State, &mut [u8]) -> Result<()>,
+    ) -> Result<Gc<Str>> {
+        if let Some(bytes) = [0; MAX_SHORT_STRING].get_mut(..len) {
+            return fill(self, bytes).map(|()| self.intern(bytes));
+        }
+        let string = self.blank_string(len)?;
+        // SAFETY: the string has `len` bytes, and nothing else knows of it yet.
+        fill(self, unsafe { std::slice::from_raw_parts_mut(string.data, len) }).map(|()| string)
+    }
+
+    /// Appends `bytes` to a buffer whose size a script controls.
+    #[inline(always)]
     pub fn extend(&self, buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
         self.heap.extend(buffer, bytes)
+    }
+
+    /// Appends `value` to such a buffer, if it is a string or a number, and says whether it is.
+    #[inline(always)]
+    pub fn extend_with(&self, buffer: &mut Vec<u8>, value: Value) -> Result<bool> {
+        match (value.as_str(), value.as_number()) {
+            (Some(string), _) => self.extend(buffer, string.bytes())?,
+            (_, Some(number)) => self.heap.make_room(buffer, 32).map(|()| number::write(buffer, number))?,
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 
     /// Joins strings and numbers.
@@ -179,10 +205,7 @@ impl State {
         let head = values.next_if(|first| first.as_str().is_some_and(|string| string.len >= MIN_SHARED));
         self.with_scratch(|state, buffer| {
             for value in values {
-                match value.as_str() {
-                    Some(string) => state.extend(buffer, string.bytes())?,
-                    None => number::write(buffer, value.as_number().expect("only strings and numbers are joined")),
-                }
+                state.extend_with(buffer, value)?;
             }
             match head.and_then(Value::as_str) {
                 Some(head) if buffer.is_empty() => Ok(head),

@@ -8,10 +8,14 @@ mod date;
 mod debug;
 mod gc;
 mod load;
+pub mod math;
 mod os;
 mod package;
+mod string;
 mod system;
+mod table;
 mod traceback;
+mod utf8;
 
 pub use base::to_string;
 pub use load::{Loaded, load_chunk, load_file};
@@ -32,6 +36,10 @@ pub fn open(state: &mut State) -> Result<()> {
     coroutine::open(state)?;
     io::open(state)?;
     os::open(state)?;
+    table::open(state)?;
+    string::open(state)?;
+    math::open(state)?;
+    utf8::open(state)?;
     debug::open(state)?;
     Ok(())
 }

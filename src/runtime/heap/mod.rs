@@ -113,14 +113,27 @@ impl Heap {
         if size > room { Err(Error::out_of_memory()) } else { Ok(()) }
     }
 
-    /// Appends `bytes` to a buffer outside the heap, as far as the heap's limit allows.
-    #[inline]
+    /// Makes room for `count` more bytes in a buffer whose size a script controls.
+    #[inline(always)]
+    pub fn make_room(&self, buffer: &mut Vec<u8>, count: usize) -> Result<()> {
+        if buffer.capacity() - buffer.len() < count { self.grow_buffer(buffer, count) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn grow_buffer(&self, buffer: &mut Vec<u8>, count: usize) -> Result<()> {
+        self.check_room((buffer.len() + count).saturating_mul(2))?;
+        buffer.try_reserve(count).map_err(|_| Error::out_of_memory())
+    }
+
+    /// Appends `bytes` to a buffer whose size a script controls.
+    #[inline(always)]
     pub fn extend(&self, buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
-        if buffer.capacity() - buffer.len() < bytes.len() {
-            self.check_room((buffer.len() + bytes.len()).saturating_mul(2))?;
-            buffer.try_reserve(bytes.len()).map_err(|_| Error::out_of_memory())?;
+        self.make_room(buffer, bytes.len())?;
+        match *bytes {
+            [] => {}
+            [byte] => buffer.push(byte),
+            _ => buffer.extend_from_slice(bytes),
         }
-        buffer.extend_from_slice(bytes);
         Ok(())
     }
 

@@ -1,0 +1,146 @@
+//! From a pattern's text to its steps: one pass forwards to read them, and one backwards to learn what may follow
+//! each.
+
+use super::{ByteSet, Capture, MAX_DEPTH, Pattern, Seeker, Step, is_special};
+use std::cell::Cell;
+
+const MAX_CAPTURES: usize = 32;
+
+impl Pattern {
+    pub fn new(source: &[u8]) -> Pattern {
+        let body = source.strip_prefix(b"^");
+        let mut reader = Reader { rest: body.unwrap_or(source), steps: Vec::new(), captures: Vec::new() };
+        while !reader.rest.is_empty() {
+            if let Err(fault) = reader.step() {
+                reader.steps.push(Step::Fault(fault));
+                break;
+            }
+        }
+        let Reader { mut steps, captures, .. } = reader;
+        // A shortcut could pass over the very attempt that is too deep.
+        let nests = |step: &&Step| !matches!(step, Step::Byte(_) | Step::Literal(_) | Step::One(_));
+        let may_be_too_deep = steps.iter().filter(nests).count() >= MAX_DEPTH;
+        let first = if may_be_too_deep { ByteSet::ALL } else { add_shortcuts(&mut steps) };
+        Pattern {
+            steps,
+            first: Seeker::new(first),
+            anchored: body.is_some(),
+            is_plain: !source.iter().copied().any(is_special),
+            captures: captures.into_iter().map(Cell::new).collect(),
+        }
+    }
+}
+
+/// Tells each repetition what may follow it. Returns the bytes at which a match may start.
+fn add_shortcuts(steps: &mut [Step]) -> ByteSet {
+    // The later steps fail at once at any byte but these, and if they are `certain` they never fail.
+    let (mut next, mut certain) = (ByteSet::ALL, true);
+    for step in steps.iter_mut().rev() {
+        (next, certain) = match step {
+            Step::Byte(byte) | Step::Balanced(byte, _) => (ByteSet::of(*byte), false),
+            Step::Literal(bytes) => (ByteSet::of(bytes[0]), false),
+            Step::One(set) => (*set, false),
+            Step::Optional(set) => (*set | next, certain),
+            &mut (Step::Greedy { stop, least, .. } | Step::Run { stop, least }) => {
+                let (set, retry) = (!stop.set, !stop.set & next);
+                let is_run = certain || retry == ByteSet::EMPTY;
+                *step = if is_run { Step::Run { stop, least } } else { Step::Greedy { stop, least, retry } };
+                if least == 0 { (set | next, certain) } else { (set, false) }
+            }
+            Step::Lazy { set, stop } => {
+                *stop = Seeker::new(!*set | next);
+                (*set | next, certain)
+            }
+            Step::Open(_) | Step::Close(_) => (next, certain),
+            Step::Frontier(set) => (*set & next, false),
+            Step::End => (ByteSet::EMPTY, false),
+            Step::SameAs(_) | Step::Fault(_) => (ByteSet::ALL, false),
+        };
+    }
+    next
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    steps: Vec<Step>,
+    captures: Vec<Capture>,
+}
+
+impl Reader<'_> {
+    fn step(&mut self) -> Result<(), String> {
+        let (step, rest) = match self.rest {
+            [b'(', b')', rest @ ..] => (self.open(Capture::Position(0))?, rest),
+            [b'(', rest @ ..] => (self.open(Capture::Unfinished)?, rest),
+            [b')', rest @ ..] => {
+                let index = self.captures.iter().rposition(|&capture| capture == Capture::Unfinished);
+                let index = index.ok_or("invalid pattern capture")?;
+                self.captures[index] = Capture::Text(0, 0);
+                (Step::Close(index as u8), rest)
+            }
+            [b'$', rest @ ..] if rest.is_empty() => (Step::End, rest),
+            [b'%', b'b', open, close, rest @ ..] => (Step::Balanced(*open, *close), rest),
+            [b'%', b'b', ..] => return Err("malformed pattern (missing arguments to '%b')".into()),
+            [b'%', b'f', b'[', rest @ ..] => bracket(rest).map(|(set, rest)| (Step::Frontier(set), rest))?,
+            [b'%', b'f', ..] => return Err("missing '[' after '%f' in pattern".into()),
+            [b'%', digit @ b'0'..=b'9', rest @ ..] => {
+                let index = digit.wrapping_sub(b'1');
+                if self.captures.get(usize::from(index)).is_none_or(|&capture| capture == Capture::Unfinished) {
+                    return Err(format!("invalid capture index %{}", char::from(*digit)));
+                }
+                (Step::SameAs(index), rest)
+            }
+            [b'%', letter, rest @ ..] => repetition(ByteSet::escape(*letter), rest),
+            [b'%'] | [] => return Err("malformed pattern (ends with '%')".into()),
+            [b'[', rest @ ..] => bracket(rest).map(|(set, rest)| repetition(set, rest))?,
+            [b'.', rest @ ..] => repetition(ByteSet::ALL, rest),
+            [byte, rest @ ..] => repetition(ByteSet::of(*byte), rest),
+        };
+        self.rest = rest;
+        match (self.steps.last_mut(), step) {
+            (Some(Step::Literal(bytes)), Step::Byte(byte)) => bytes.push(byte),
+            (Some(last @ &mut Step::Byte(first)), Step::Byte(byte)) => *last = Step::Literal(vec![first, byte]),
+            (_, step) => self.steps.push(step),
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, capture: Capture) -> Result<Step, String> {
+        if self.captures.len() == MAX_CAPTURES {
+            return Err("too many captures".into());
+        }
+        self.captures.push(capture);
+        Ok(Step::Open(self.captures.len() as u8 - 1))
+    }
+}
+
+/// The step for `set` and the suffix, if any, at the start of `text`.
+fn repetition(set: ByteSet, text: &[u8]) -> (Step, &[u8]) {
+    let greedy = |least| Step::Greedy { stop: Seeker::new(!set), least, retry: set };
+    match text {
+        [b'*', rest @ ..] => (greedy(0), rest),
+        [b'+', rest @ ..] => (greedy(1), rest),
+        [b'-', rest @ ..] => (Step::Lazy { set, stop: Seeker::new(ByteSet::ALL) }, rest),
+        [b'?', rest @ ..] => (Step::Optional(set), rest),
+        _ => (set.only().map_or(Step::One(set), Step::Byte), text),
+    }
+}
+
+/// Reads a set from just after its `[`. Its first byte may be a `]`.
+fn bracket(text: &[u8]) -> Result<(ByteSet, &[u8]), String> {
+    let negated = text.strip_prefix(b"^");
+    let (text, mut end) = (negated.unwrap_or(text), 0);
+    while end == 0 || text.get(end) != Some(&b']') {
+        end += 1 + usize::from(*text.get(end).ok_or("malformed pattern (missing ']')")? == b'%');
+    }
+    let (mut members, mut set) = (&text[..end], ByteSet::EMPTY);
+    loop {
+        (set, members) = match members {
+            [b'%', letter, rest @ ..] => (set | ByteSet::escape(*letter), rest),
+            // A range has taken the first `%` of `%%`, so the second escapes the closing bracket.
+            [b'%'] => (set | ByteSet::of(b']'), &[][..]),
+            [low, b'-', high, rest @ ..] => (set | ByteSet::ranges(&[*low, *high]), rest),
+            [byte, rest @ ..] => (set | ByteSet::of(*byte), rest),
+            [] => return Ok((if negated.is_some() { !set } else { set }, &text[end + 1..])),
+        };
+    }
+}

@@ -1,0 +1,226 @@
+//! The `table` library. Its functions heed metamethods, and work on the array itself when a table has none.
+
+mod sort;
+
+use super::Entry;
+use crate::runtime::Effect::{Reads, Writes};
+use crate::runtime::{Error, Event, Gc, Meta, Result, ShapeId, State, Table, Value};
+
+const FUNCTIONS: &[Entry] = &[
+    ("table.concat", Reads, concat),
+    ("table.insert", Writes, insert),
+    ("table.move", Writes, move_range),
+    ("table.pack", Reads, pack),
+    ("table.remove", Writes, remove),
+    ("table.unpack", Reads, unpack),
+];
+
+const READ_WRITE_LENGTH: &[Event] = &[Event::Index, Event::NewIndex, Event::Len];
+
+pub fn open(state: &mut State) -> Result<()> {
+    let library = super::module(state, "table", FUNCTIONS)?;
+    let sort = sort::function(state)?;
+    state.set_field(library, "sort", sort)
+}
+
+/// An argument that is used as a list.
+#[derive(Clone, Copy)]
+enum List {
+    /// A table that has none of the metamethods that matter.
+    Plain(Gc<Table>),
+    Other(Value),
+}
+
+impl List {
+    /// Argument `index`, which is a table or else has a metamethod for each of `events`.
+    #[inline(always)]
+    fn check(state: &mut State, index: usize, events: &[Event]) -> Result<List> {
+        match state.arg(index).as_table() {
+            Some(table) if !table.shape.has(ShapeId::HAS_META) => Ok(List::Plain(table)),
+            _ => List::check_metamethods(state, index, events),
+        }
+    }
+
+    #[inline(never)]
+    fn check_metamethods(state: &mut State, index: usize, events: &[Event]) -> Result<List> {
+        let value = state.arg(index);
+        let present = events.iter().filter(|&&event| !state.metamethod(value, event).is_nil()).count();
+        match value.as_table() {
+            Some(table) if present == 0 => Ok(List::Plain(table)),
+            None if present < events.len() || state.meta_of(value) == Meta::None => {
+                Err(state.type_error(index, "table"))
+            }
+            _ => Ok(List::Other(value)),
+        }
+    }
+
+    #[inline(always)]
+    fn length(self, state: &mut State) -> Result<i64> {
+        match self {
+            List::Plain(table) => Ok(table.length()),
+            List::Other(value) => length_of(state, value),
+        }
+    }
+
+    #[inline(always)]
+    fn get(self, state: &mut State, index: i64) -> Result<Value> {
+        match self {
+            List::Plain(table) => Ok(table.get_int(index)),
+            List::Other(value) => state.get(value, index.into()),
+        }
+    }
+
+    #[inline(always)]
+    fn set(self, state: &mut State, index: i64, item: Value) -> Result<()> {
+        match self {
+            List::Plain(table) => table.set_int(&mut state.heap, index, item),
+            List::Other(value) => state.set(value, index.into(), item),
+        }
+    }
+
+    /// The list as any code sees it, for when a metamethod may run and give a plain table a metatable.
+    fn in_general(self) -> List {
+        if let List::Plain(table) = self { List::Other(table.into()) } else { self }
+    }
+
+    /// Copies `count` items from index `from` on to index `to` on in `target`, last first if `backwards`.
+    #[inline]
+    fn copy(self, state: &mut State, from: i64, target: List, to: i64, count: i64, backwards: bool) -> Result<()> {
+        let (mut source, mut target, mut count) = (self, target, count);
+        if let (List::Plain(table), List::Plain(other)) = (source, target) {
+            if table == other && from.min(to) > 0 && count > 1 {
+                // The item that goes furthest up may make the array longer, and then the rest lie inside it.
+                if backwards {
+                    count -= 1;
+                    target.set(state, to + count, table.get_int(from + count))?;
+                }
+                if from.max(to) - 1 <= table.length() - count {
+                    table.move_items(from as usize, to as usize, count as usize);
+                    table.trim();
+                    return Ok(());
+                }
+            }
+        } else {
+            state.need_frame()?;
+            (source, target) = (source.in_general(), target.in_general());
+        }
+        for step in 0..count {
+            let offset = if backwards { count - 1 - step } else { step };
+            let item = source.get(state, from.wrapping_add(offset))?;
+            target.set(state, to.wrapping_add(offset), item)?;
+            if step % (1 << 20) == (1 << 20) - 1 && state.heap.interrupt.take(crate::runtime::Interrupt::CANCEL) {
+                return Err(Error::library("interrupted!"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn length_of(state: &mut State, value: Value) -> Result<i64> {
+    let length = state.length(value).and_then(|outcome| state.resolve(outcome))?;
+    length.to_int().ok_or_else(|| Error::library("object length is not an integer"))
+}
+
+fn insert(state: &mut State) -> Result<usize> {
+    if state.arg_count == 2
+        && let Some(table) = state.arg(1).as_table()
+        && (!table.shape.has(ShapeId::HAS_META)
+            || state.lacks(table, Event::Len) && state.lacks(table, Event::NewIndex))
+    {
+        let item = state.arg(2);
+        return table.set_int(&mut state.heap, table.length() + 1, item).map(|()| 0);
+    }
+    let list = List::check(state, 1, READ_WRITE_LENGTH)?;
+    let end = list.length(state)?.wrapping_add(1);
+    let position = match state.arg_count {
+        2 => end,
+        3 => match state.check_int(2)? {
+            position if (position.wrapping_sub(1) as u64) < end as u64 => position,
+            _ => return Err(Error::argument(2, "position out of bounds")),
+        },
+        _ => return Err(Error::library("wrong number of arguments to 'insert'")),
+    };
+    if position < end {
+        list.copy(state, position, list, position + 1, end.saturating_sub(position), true)?;
+    }
+    list.set(state, position, state.arg(state.arg_count)).map(|()| 0)
+}
+
+fn remove(state: &mut State) -> Result<usize> {
+    let list = List::check(state, 1, READ_WRITE_LENGTH)?;
+    let len = list.length(state)?;
+    let position = state.opt_int(2, len)?;
+    if position != len && position.wrapping_sub(1) as u64 > len as u64 {
+        return Err(Error::argument(2, "position out of bounds"));
+    } else if matches!(list, List::Other(_)) && position != len {
+        state.need_frame()?;
+    }
+    let item = list.get(state, position)?;
+    state.push(item);
+    if position < len {
+        list.copy(state, position + 1, list, position, len.saturating_sub(position), false)?;
+    }
+    list.set(state, position.max(len), Value::NIL).map(|()| 1)
+}
+
+fn move_range(state: &mut State) -> Result<usize> {
+    let (first, last, to) = (state.check_int(2)?, state.check_int(3)?, state.check_int(4)?);
+    let target_index = if state.arg(5).is_nil() { 1 } else { 5 };
+    let source = List::check(state, 1, &[Event::Index])?;
+    let target = List::check(state, target_index, &[Event::NewIndex])?;
+    if first <= last {
+        let count = last.checked_sub(first).and_then(|span| span.checked_add(1));
+        let count = count.ok_or_else(|| Error::argument(3, "too many elements to move"))?;
+        to.checked_add(count - 1).ok_or_else(|| Error::argument(4, "destination wrap around"))?;
+        let backwards = first < to && to <= last && {
+            let same = state.equals(state.arg(1), state.arg(target_index));
+            state.resolve(same)?.is_truthy()
+        };
+        source.copy(state, first, target, to, count, backwards)?;
+    }
+    state.give(state.arg(target_index))
+}
+
+fn concat(state: &mut State) -> Result<usize> {
+    let list = List::check(state, 1, &[Event::Index, Event::Len])?;
+    let len = list.length(state)?;
+    let separator = state.opt_str(2)?.map_or(&[][..], Gc::bytes);
+    let (first, last) = (state.opt_int(3, 1)?, state.opt_int(4, len)?);
+    let text = state.build_string(|state, out| {
+        for index in first..=last {
+            let item = list.get(state, index)?;
+            if !state.extend_with(out, item)? {
+                let kind = item.type_name();
+                return Err(Error::library(format!("invalid value ({kind}) at index {index} in table for 'concat'")));
+            } else if index != last && !separator.is_empty() {
+                state.extend(out, separator)?;
+            }
+        }
+        Ok(())
+    })?;
+    state.give(text)
+}
+
+fn pack(state: &mut State) -> Result<usize> {
+    let count = state.arg_count;
+    let table = state.new_table(1, count);
+    table.set_list(&mut state.heap, 1, state.stack.base.values(count))?;
+    state.raw_set_field(table, state.character(b'n'), (count as i64).into())?;
+    state.give(table)
+}
+
+fn unpack(state: &mut State) -> Result<usize> {
+    let list = match state.arg(1).as_table() {
+        Some(_) => List::check(state, 1, &[Event::Index, Event::Len])?,
+        None => List::Other(state.arg(1)),
+    };
+    let first = state.opt_int(2, 1)?;
+    let last = if state.arg(3).is_nil() { list.length(state)? } else { state.check_int(3)? };
+    let count = if first > last { 0 } else { last.abs_diff(first).min(i32::MAX as u64) as usize + 1 };
+    state.reserve(count, "too many results to unpack")?;
+    for offset in 0..count {
+        let item = list.get(state, first + offset as i64)?;
+        state.push(item);
+    }
+    Ok(count)
+}
