@@ -1,4 +1,6 @@
 //! A tracing JIT for Lua 5.4 that explains itself.
+//!
+//! To run Lua from Rust, start at [`Vm`]. The modules are the implementation, and may change in any release.
 
 pub mod bytecode;
 pub mod cli;

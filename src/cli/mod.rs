@@ -106,7 +106,7 @@ impl Session {
                 (1, true)
             }
         };
-        let closed = if close { self.vm.close() } else { Ok(()) };
+        let closed = if close { self.vm.finalize() } else { Ok(()) };
         self.vm.flush();
         if let Err(Error::Exit { status, .. }) = closed { status } else { status }
     }

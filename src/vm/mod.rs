@@ -33,7 +33,7 @@ impl Default for Options {
     }
 }
 
-/// One Lua world, with all the standard libraries. A process may hold any number, each on its own thread or not.
+/// One Lua world, with all the standard libraries. It stays on the thread that made it, and a process may hold many.
 ///
 /// Dropping it runs the finalizers that are left and closes its files.
 ///
@@ -138,15 +138,6 @@ impl Vm {
         self.cancel.clone()
     }
 
-    /// Runs the finalizers that are left and flushes every file, as dropping the VM does. It fails if a finalizer
-    /// calls `os.exit`.
-    pub fn close(&mut self) -> Result<()> {
-        self.state.finalize_all();
-        let result = self.attempt(State::run_finalizers);
-        self.flush();
-        result
-    }
-
     /// Writes out what scripts have written to their files. Standard output is flushed after every call anyway.
     pub fn flush(&mut self) {
         stdlib::io::flush_all(&mut self.state);
@@ -181,7 +172,7 @@ impl Vm {
 impl Drop for Vm {
     fn drop(&mut self) {
         self.cancel.detach();
-        let _ = self.close();
+        let _ = self.finalize();
     }
 }
 

@@ -17,6 +17,34 @@ impl Vm {
 
     /// Does `work` on the state, and turns its error into one of the API's.
     pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut State) -> runtime::Result<T>) -> Result<T> {
+        let mut result = self.attempt_once(work);
+        if let Err(Error::Exit { close: true, .. }) = result {
+            result = self.clean_up(State::close_variables).and(result);
+        }
+        self.state.thread.closing.clear();
+        self.state.thread.error = None;
+        let _ = self.state.console.output.flush();
+        result
+    }
+
+    /// Runs the finalizers that are left. It fails if one of them calls `os.exit`.
+    pub(crate) fn finalize(&mut self) -> Result<()> {
+        self.state.finalize_all();
+        self.clean_up(State::run_finalizers)
+    }
+
+    /// Does work that calls handlers one by one, and takes it up again if one exits but still wants the rest to run.
+    fn clean_up(&mut self, work: fn(&mut State) -> runtime::Result<()>) -> Result<()> {
+        let mut last_exit = Ok(());
+        loop {
+            match self.attempt_once(work) {
+                exit @ Err(Error::Exit { close: true, .. }) => last_exit = exit,
+                result => return result.and(last_exit),
+            }
+        }
+    }
+
+    fn attempt_once<T>(&mut self, work: impl FnOnce(&mut State) -> runtime::Result<T>) -> Result<T> {
         let state = &mut *self.state;
         let result = work(state).map_err(|error| match error.exit_status() {
             Some((status, close)) => Error::Exit { status, close },
@@ -25,16 +53,7 @@ impl Vm {
                 Error::runtime(&describe(state, error))
             }
         });
-        if result.is_err() {
-            abandon_calls(state);
-        }
-        if let Err(Error::Exit { close: true, .. }) = result {
-            self.attempt(State::close_variables)?;
-        }
-        self.state.thread.closing.clear();
-        self.state.thread.error = None;
-        let _ = self.state.console.output.flush();
-        result
+        result.inspect_err(|_| abandon_calls(state))
     }
 }
 
