@@ -67,8 +67,11 @@ fn errors_leave_the_vm_working() {
     let error = vm.run("job", "local function step() error('no') end\nstep()").unwrap_err();
     assert!(error.to_string().contains("job:1: in local 'step'\n\tjob:2: in main chunk"), "{error}");
     for _ in 0..300 {
-        let exit = vm.run("exit", "co = coroutine.create(tostring) \
-            coroutine.resume(co, setmetatable({}, {__tostring = function() os.exit(3) end}))");
+        let exit = vm.run(
+            "exit",
+            "co = coroutine.create(tostring) \
+            coroutine.resume(co, setmetatable({}, {__tostring = function() os.exit(3) end}))",
+        );
         assert_eq!(exit, Err(Error::Exit { status: 3, close: false }));
     }
     let after = vm.run("after", "collectgarbage() return coroutine.status(co), coroutine.wrap(math.abs)(-2)");
@@ -135,5 +138,5 @@ fn vms_share_nothing() {
 fn the_deepest_nesting_fits_an_ordinary_thread() {
     let source = "local function dive() load('return ' .. ('{'):rep(1000)) return tostring(object) end
         object = setmetatable({}, {__tostring = dive}) dive()";
-    assert!(std::thread::spawn(|| message(vm().run("dive", source))).join().unwrap().contains("stack overflow"));
+    assert!(std::thread::spawn(move || message(vm().run("dive", source))).join().unwrap().contains("stack overflow"));
 }

@@ -54,6 +54,7 @@ fn check(script: &Path, options: &[&str]) -> Result<(), String> {
     }
     let [wanted, got] = [&expected, &output.stdout].map(|text| text.split(|&byte| byte == b'\n').collect::<Vec<_>>());
     let line = wanted.iter().zip(&got).take_while(|(wanted, got)| wanted == got).count();
-    let [wanted, got] = [wanted, got].map(|lines| String::from_utf8_lossy(lines.get(line).unwrap_or(&&b"(the end)"[..])));
+    let [wanted, got] =
+        [wanted, got].map(|lines| String::from_utf8_lossy(lines.get(line).unwrap_or(&&b"(the end)"[..])));
     Err(format!("line {} of the output differs\n  expected: {wanted}\n  printed:  {got}", line + 1))
 }

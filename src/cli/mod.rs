@@ -13,8 +13,25 @@ use std::os::unix::ffi::OsStrExt;
 
 const VERSION: &str = concat!("Lua 5.4 (offramp ", env!("CARGO_PKG_VERSION"), ")\n");
 
+/// Enough machine stack for the deepest nesting of calls through Rust, with the parser's on top, in any build.
+const STACK_SIZE: usize = 8 << 20;
+
 /// Runs the process's command line, and exits.
 pub fn main() -> ! {
+    let mut stack = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only fills in `stack`.
+    unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut stack) };
+    // The main thread is better if it will do: it gets the signals, and `malloc` is faster while it is alone.
+    if stack.rlim_cur < STACK_SIZE as libc::rlim_t / 2
+        && let Ok(thread) = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run_and_exit)
+    {
+        let Err(panic) = thread.join();
+        std::panic::resume_unwind(panic)
+    }
+    run_and_exit()
+}
+
+fn run_and_exit() -> ! {
     signals::die_of_closed_pipes();
     let words: Vec<OsString> = std::env::args_os().collect();
     let prefix = [words.first().map_or(&b"offramp"[..], |name| name.as_bytes()), b": "].concat();

@@ -6,7 +6,8 @@ use std::process::Command;
 fn offramp_words() -> Vec<String> {
     let prefix = format!("CARGO_TARGET_{}_", std::env::consts::ARCH.to_uppercase());
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    let runner = names.filter(|name| name.starts_with(&prefix) && name.ends_with("_RUNNER")).flat_map(std::env::var).next();
+    let runner =
+        names.filter(|name| name.starts_with(&prefix) && name.ends_with("_RUNNER")).flat_map(std::env::var).next();
     runner.unwrap_or_default().split_whitespace().chain([env!("CARGO_BIN_EXE_offramp")]).map(String::from).collect()
 }
 
