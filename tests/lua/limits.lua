@@ -33,7 +33,7 @@ end
 
 stops("brackets", "overflow", assert, load("return " .. ("("):rep(100000) .. "1" .. (")"):rep(100000)))
 stops("unpack", "too many results", table.unpack, {}, 1, 1e8)
-stops("rep", "not enough memory", string.rep, "x", 1 << 50)
+stops("rep", "too large", string.rep, "x", 1 << 50)
 stops("binary chunk", "truncated", assert, load(string.dump(recurse):sub(1, -2)))
 
 local list
