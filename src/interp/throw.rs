@@ -77,11 +77,11 @@ impl State {
             .take_while(|(open, _)| *open >= index)
             .for_each(|(open, _)| *open = index + register);
         self.allow_yields(base.at(1u8));
+        base.at(register).set(error);
+        self.stack.base = base;
         if self.running_handlers == 0 {
             self.stack.restore_limit();
         }
-        base.at(register).set(error);
-        self.stack.base = base;
         if self.thread.hook.as_ref().is_some_and(|hook| hook.running)
             && !self.is_inside_hook()
             && let Some(hook) = &mut self.thread.hook

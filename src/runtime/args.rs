@@ -19,7 +19,7 @@ impl State {
     /// Pushes a result, or a value that must survive a call into Lua. More than 16 need [`Self::reserve`].
     #[inline(always)]
     pub fn push(&mut self, value: impl Into<Value>) {
-        debug_assert!(self.stack.top < self.stack.limit.at(super::STACK_SLACK));
+        debug_assert!(self.stack.top < self.stack.start.at(self.stack.size + super::STACK_SLACK));
         self.stack.top.set(value);
         self.stack.top = self.stack.top.at(1u8);
     }

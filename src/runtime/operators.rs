@@ -92,8 +92,8 @@ impl State {
         if let (Some(a), Some(b)) = (left.as_number(), right.as_number()) {
             match (arith::apply(op, a, b), op) {
                 (Some(result), _) => return Ok(Outcome::Done(result.into())),
-                (None, Arith::Mod) => return Err(Error::runtime("attempt to perform 'n%%0'")),
-                (None, Arith::FloorDiv) => return Err(Error::runtime("attempt to perform 'n//0'")),
+                (None, Arith::Mod) => return Err(Error::runtime("attempt to perform 'n%0'")),
+                (None, Arith::FloorDiv) => return Err(Error::runtime("attempt to divide by zero")),
                 (None, _) => {}
             }
         }

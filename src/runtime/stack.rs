@@ -10,7 +10,7 @@
 //!
 //! Every slot below the top holds a valid value, so the collector scans a stack without knowing about frames.
 
-use super::{Error, Fault, Gc, Pc, Result, State, Tag, Value};
+use super::{Error, Fault, Gc, MAX_NESTING, Pc, Result, State, Tag, Value};
 use crate::bytecode::{Instr, MULTI, Op};
 
 /// Slots that are always there beyond the limit: for a metamethod's arguments, a native function's results, and
@@ -19,6 +19,8 @@ pub const STACK_SLACK: usize = 24;
 pub const MAX_STACK: usize = 1_000_000;
 /// What a message handler may use beyond that.
 const HANDLER_ROOM: usize = 5_000;
+/// The slots that a stack keeps the use of after an error.
+const SHALLOW_STACK: usize = 1024;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -244,9 +246,10 @@ impl Stack {
         Ok(())
     }
 
-    /// Takes back the room that a message handler was lent.
+    /// Takes back the room that a message handler was lent, and most of what the frames that an error has left were
+    /// using. The memory stays, but growing into it is checked again.
     pub fn restore_limit(&mut self) {
-        self.limit = self.start.at(self.size.min(MAX_STACK));
+        self.limit = self.start.at(self.size.min(MAX_STACK).min(2 * self.base.since(self.start) + SHALLOW_STACK));
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -261,7 +264,11 @@ impl Stack {
         if needed > most {
             return Err(Error::runtime("stack overflow"));
         }
-        self.resize(needed.max(self.size * 2).min(most))?;
+        let limit = needed.max(2 * self.limit.since(self.start)).min(most);
+        if limit > self.size {
+            self.resize(limit)?;
+        }
+        self.limit = self.start.at(limit);
         Ok(self.start.at(index))
     }
 }
@@ -284,6 +291,12 @@ impl State {
     fn grow_stack(&mut self, from: Slot, count: usize) -> Result<Slot> {
         self.need_frame()?;
         let (before, in_handler) = (self.stack.bytes(), self.running_handlers > 0);
+        // Library functions written in Lua stand for native ones, and may not nest much deeper. Counting them only as
+        // the stack doubles costs a call nothing.
+        let libraries = self.visible_frames().filter(|frame| frame.proto().is_some() && !frame.is_lua());
+        if !in_handler && libraries.count() > 2 * MAX_NESTING as usize {
+            return Err(Error::runtime("C stack overflow"));
+        }
         let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
         self.heap.charge(self.stack.bytes().saturating_sub(before));
         grown.map_err(|error| {

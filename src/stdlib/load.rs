@@ -3,7 +3,7 @@
 use super::{Entry, helper, register, written_in_lua};
 use crate::bytecode;
 use crate::runtime::Effect::Reads;
-use crate::runtime::{Closure, Error, Gc, MAX_NESTING, Result, State, Value, Visibility};
+use crate::runtime::{Closure, Error, Gc, Result, State, Value, Visibility};
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -134,17 +134,8 @@ fn loadfile(state: &mut State) -> Result<usize> {
     give_loaded(state, loaded)
 }
 
-/// Fails if the library function that called this helper is running too many times over. A file that loads itself
-/// would otherwise be compiled until the stack is full.
-pub(super) fn check_depth(state: &State) -> Result<()> {
-    state.need_frame()?;
-    let caller = state.visible_frames().next().and_then(|frame| frame.proto());
-    let depth = state.frames().filter(|frame| frame.proto() == caller).count();
-    if depth < MAX_NESTING as usize { Ok(()) } else { Err(Error::runtime("C stack overflow")) }
-}
-
 fn open_for_dofile(state: &mut State) -> Result<usize> {
-    check_depth(state)?;
+    state.need_frame()?;
     let path = state.opt_str(1)?.map(Gc::bytes);
     let function = load_file(state, path, b"bt", state.globals.into())?;
     state.give(function.map_err(Error::runtime)?)

@@ -1,6 +1,6 @@
 //! `require` and the `package` library. Modules written in C are found as on the reference, and then refused.
 
-use super::load::{check_depth, load_file};
+use super::load::load_file;
 use super::{Entry, helper, module, registry_table, written_in_lua};
 use crate::runtime::Effect::{Reads, Writes};
 use crate::runtime::{Error, Gc, NativeFn, Result, State, Value};
@@ -74,7 +74,7 @@ fn find(state: &mut State) -> Result<usize> {
     if module.is_truthy() {
         return state.give(module);
     }
-    check_depth(state)?;
+    state.need_frame()?;
     let searchers = package_field(state, "searchers")?.as_table();
     let searchers = searchers.ok_or_else(|| Error::library("'package.searchers' must be a table"))?;
     state.push(searchers);
