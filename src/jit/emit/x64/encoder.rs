@@ -1,0 +1,216 @@
+//! Encodes a list of operations: the dispatch, moves and memory, and the literals that follow the code.
+
+use super::branches::{CALL, JMP};
+use super::forms::Size::{Byte, Dword, Qword};
+use super::forms::*;
+use super::{RAX, REGISTERS, X64, XMM15};
+use crate::jit::emit::{Address, Code, Label, Loc, Mach, Operand, Reg, Stubs, spill_offset};
+use crate::jit::ir::{Class, Width};
+use dynasmrt::x64::X64Relocation;
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
+
+/// The head of a loop starts a block of instruction fetch.
+const LOOP_ALIGNMENT: usize = 32;
+
+/// The instruction that does nothing, for each length from 1 to 8.
+const NOPS: [&[u8]; 8] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0F, 0x1F, 0],
+    &[0x0F, 0x1F, 0x40, 0],
+    &[0x0F, 0x1F, 0x44, 0, 0],
+    &[0x66, 0x0F, 0x1F, 0x44, 0, 0],
+    &[0x0F, 0x1F, 0x80, 0, 0, 0, 0],
+    &[0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0],
+];
+
+pub struct Encoder {
+    pub asm: VecAssembler<X64Relocation>,
+    pub features: X64,
+    start: usize,
+    stubs: Stubs,
+    labels: Vec<DynamicLabel>,
+    literals: Vec<(u64, DynamicLabel)>,
+}
+
+impl Encoder {
+    /// `ops` is about how many operations there will be.
+    pub fn new(features: X64, start: usize, stubs: Stubs, ops: usize) -> Encoder {
+        let asm = VecAssembler::new_with_capacity(start, 8 * ops, 0, 0, ops / 2, 0, ops / 2);
+        Encoder { asm, features, start, stubs, labels: Vec::with_capacity(ops / 2), literals: Vec::new() }
+    }
+
+    pub fn encode(mut self, ops: &[Mach]) -> Code {
+        let mut offsets = Vec::with_capacity(ops.len() + 1);
+        for &op in ops {
+            offsets.push(self.asm.offset().0 as u32);
+            self.operation(op);
+        }
+        offsets.push(self.asm.offset().0 as u32);
+        Code { bytes: self.finish(), offsets }
+    }
+
+    /// Places the literals. Each is the low half of an aligned vector, as SSE's logical instructions need.
+    pub fn finish(mut self) -> Vec<u8> {
+        for &(bits, label) in &self.literals {
+            self.asm.align(16, 0xCC);
+            x64!(self.asm; =>label; .u64 bits, 0);
+        }
+        self.asm.finalize().expect("every label is placed once")
+    }
+
+    /// The address of the next instruction.
+    pub fn here(&self) -> usize {
+        self.start + self.asm.offset().0
+    }
+
+    pub fn label(&mut self, Label(number): Label) -> DynamicLabel {
+        while self.labels.len() <= number as usize {
+            self.labels.push(self.asm.new_dynamic_label());
+        }
+        self.labels[number as usize]
+    }
+
+    pub fn literal(&mut self, bits: u64) -> DynamicLabel {
+        self.literals.iter().find(|literal| literal.0 == bits).map(|literal| literal.1).unwrap_or_else(|| {
+            let label = self.asm.new_dynamic_label();
+            self.literals.push((bits, label));
+            label
+        })
+    }
+
+    fn operation(&mut self, op: Mach) {
+        let ticks = REGISTERS.ticks;
+        match op {
+            Mach::Move { to, from } => self.transfer(to, from),
+            Mach::Load { to, from } => self.load_sized(to, from),
+            Mach::Store { to, from } => self.store_sized(to.into(), to.width, from),
+            Mach::Binary { op, to, left, right } => self.binary(op, to, left, right),
+            Mach::Unary { op, to, from } => self.unary(op, to, from),
+            Mach::Compare { cond, to, left, right } => self.compare(cond, to, left, right),
+            Mach::Branch { cond, left, right, target } => self.branch(cond, left, right, target),
+            Mach::BranchOnMemory { cond, left, right, target } => self.branch_on_memory(cond, left, right, target),
+            Mach::Label(label) => {
+                let label = self.label(label);
+                self.asm.dynamic_label(label);
+            }
+            Mach::Align => self.align(),
+            Mach::Jump(label) => {
+                let label = self.label(label);
+                x64!(self.asm; jmp =>label);
+            }
+            Mach::JumpTo(target) => self.direct(JMP, target),
+            Mach::JumpIndirect(reg) => self.extended(JMP_INDIRECT, Dword, reg),
+            Mach::Call(function) => x64!(self.asm; mov rax, QWORD function as i64; call rax),
+            Mach::CallSaving(function) => {
+                x64!(self.asm; mov rax, QWORD function as i64);
+                self.direct(CALL, self.stubs.call_saving);
+            }
+            Mach::Exit(number) => {
+                x64!(self.asm; mov eax, DWORD number as i32);
+                self.direct(JMP, self.stubs.exit);
+            }
+            Mach::Count(counter) => x64!(self.asm; mov rax, QWORD counter as i64; add QWORD [rax], 1),
+            Mach::Tick => {
+                let one = self.literal(1);
+                x64!(self.asm; paddq Rx(ticks.number()), [=>one]);
+            }
+            Mach::Ticks(None) => self.constant(ticks, 0),
+            Mach::Ticks(Some(counter)) => {
+                x64!(self.asm; mov rax, QWORD counter as i64);
+                self.load(XMM15, Place::at(RAX, 0));
+                self.sse(PADDQ, XMM15, ticks);
+                self.store(Place::at(RAX, 0), XMM15);
+            }
+        }
+    }
+
+    fn align(&mut self) {
+        while let gap @ 1.. = self.asm.offset().0.wrapping_neg() % LOOP_ALIGNMENT {
+            self.asm.extend(NOPS[gap.min(NOPS.len()) - 1]);
+        }
+    }
+
+    fn transfer(&mut self, to: Loc, from: Loc) {
+        let spill = |slot| Place::at(REGISTERS.state, spill_offset(slot));
+        match (to, from) {
+            (Loc::Const(_), _) => unreachable!("a constant is never a destination"),
+            (Loc::Reg(to), Loc::Reg(from)) => self.copy(to, from),
+            (Loc::Reg(to), Loc::Spill(from)) => self.load(to, spill(from)),
+            (Loc::Reg(to), Loc::Const(bits)) => self.constant(to, bits),
+            (Loc::Spill(to), Loc::Reg(from)) => self.store(spill(to), from),
+            (Loc::Spill(to), Loc::Const(bits)) if bits as i32 as u64 == bits => {
+                self.store_sized(spill(to), Width::U64, Operand::Imm(bits as i32));
+            }
+            (Loc::Spill(to), _) => {
+                self.transfer(Loc::Reg(RAX), from);
+                self.store(spill(to), RAX);
+            }
+        }
+    }
+
+    pub fn copy(&mut self, to: Reg, from: Reg) {
+        match (to.class(), from.class()) {
+            _ if to == from => {}
+            (Class::Int, Class::Int) => self.plain(LOAD, Qword, to, from),
+            (Class::Float, Class::Float) => self.sse(MOVAPS, to, from),
+            (Class::Float, Class::Int) => self.plain(MOVQ_IN, Qword, to, from),
+            (Class::Int, Class::Float) => self.plain(MOVQ_OUT, Qword, from, to),
+        }
+    }
+
+    pub fn constant(&mut self, to: Reg, bits: u64) {
+        match to.class() {
+            Class::Float if bits == 0 => self.sse(XORPS, to, to),
+            Class::Float => {
+                let literal = self.literal(bits);
+                x64!(self.asm; movsd Rx(to.number()), QWORD [=>literal]);
+            }
+            Class::Int if bits == 0 => self.alu(Alu::Xor, Dword, to, to),
+            Class::Int if bits >> 32 == 0 => self.load_imm32(to, bits as u32),
+            Class::Int if bits as i32 as u64 == bits => {
+                self.store_sized(to.into(), Width::U64, Operand::Imm(bits as i32));
+            }
+            Class::Int => x64!(self.asm; mov Rq(to.0), QWORD bits as i64),
+        }
+    }
+
+    pub fn load(&mut self, to: Reg, from: Place) {
+        match to.class() {
+            Class::Int => self.plain(LOAD, Qword, to, from),
+            Class::Float => self.sse(MOVSD_LOAD, to, from),
+        }
+    }
+
+    pub fn store(&mut self, to: Place, from: Reg) {
+        match from.class() {
+            Class::Int => self.plain(STORE, Qword, from, to),
+            Class::Float => self.sse(MOVSD_STORE, from, to),
+        }
+    }
+
+    fn load_sized(&mut self, to: Reg, from: Address) {
+        match from.width {
+            Width::U8 => self.plain(MOVZX_BYTE, Dword, to, from),
+            Width::U32 => self.plain(LOAD, Dword, to, from),
+            Width::I32 => self.plain(MOVSXD, Qword, to, from),
+            Width::U64 => self.load(to, from.into()),
+        }
+    }
+
+    pub fn store_sized(&mut self, to: Place, width: Width, from: Operand) {
+        match (Size::from(width), from) {
+            (Byte, Operand::Reg(from)) => self.plain(STORE_BYTE, Byte, from, to),
+            (Dword, Operand::Reg(from)) => self.plain(STORE, Dword, from, to),
+            (Qword, Operand::Reg(from)) => self.store(to, from),
+            (Byte, Operand::Imm(imm)) => {
+                self.extended(STORE_IMM_BYTE, Byte, to);
+                self.asm.push(imm as u8);
+            }
+            (size, Operand::Imm(imm)) => {
+                self.extended(STORE_IMM, size, to);
+                self.asm.push_i32(imm);
+            }
+        }
+    }
+}
