@@ -137,7 +137,11 @@ fn convert(state: &mut State, out: &mut Vec<u8>, text: &[u8], index: usize) -> R
             };
             write_int(out, int, letter, Modifiers::parse(spec, LEFT | ZERO | PRECISION | extra)?);
         }
-        letter @ (b'a' | b'A' | b'e' | b'E' | b'f' | b'g' | b'G') => {
+        letter @ (b'a' | b'A') => {
+            let modifiers = Modifiers::parse(spec, u8::MAX)?;
+            write_float(out, state.check_float(index)?, letter, modifiers);
+        }
+        letter @ (b'e' | b'E' | b'f' | b'g' | b'G') => {
             let float = state.check_float(index)?;
             write_float(out, float, letter, Modifiers::parse(spec, u8::MAX)?);
         }
