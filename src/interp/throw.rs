@@ -2,7 +2,9 @@
 
 use super::Stop;
 use crate::bytecode::{MULTI, Op};
-use crate::runtime::{Coroutine, Error, Event, Fault, Frame, Gc, HostCall, Result, State, Status, Value};
+use crate::runtime::{
+    Coroutine, Error, Event, Fault, Frame, Gc, HANDLER_FAILURE, HostCall, Result, State, Status, Value,
+};
 
 /// How many times a message handler may fail and be called on its own error.
 const MAX_HANDLER_FAILURES: usize = 200;
@@ -79,9 +81,7 @@ impl State {
         self.allow_yields(base.at(1u8));
         base.at(register).set(error);
         self.stack.base = base;
-        if self.running_handlers == 0 {
-            self.stack.restore_limit();
-        }
+        self.stack.restore_limit();
         if self.thread.hook.as_ref().is_some_and(|hook| hook.running)
             && !self.is_inside_hook()
             && let Some(hook) = &mut self.thread.hook
@@ -107,7 +107,7 @@ impl State {
             }
         }
         self.running_handlers -= 1;
-        outcome.unwrap_or_else(|| Ok(self.name("C stack overflow").into()))
+        outcome.unwrap_or_else(|| Ok(self.name(HANDLER_FAILURE).into()))
     }
 
     /// Ends the running coroutine. Its stack is left as it is, for a traceback.

@@ -263,7 +263,10 @@ impl Collector<'_> {
             if entry.value_tag == Tag::Nil {
                 has_deleted |= entry.key_tag.is_object();
             } else {
-                self.mark(strong(weak_keys, entry.key()));
+                // With both sides weak, a string key lives only if its value does, which `clear_values` finds out.
+                if !(weak_keys && weak_values) {
+                    self.mark(strong(weak_keys, entry.key()));
+                }
                 self.mark(strong(weak_values || weak_keys, entry.place().get()));
             }
         }
@@ -310,6 +313,8 @@ impl Collector<'_> {
             let places = items.chain(table.extra.all_entries().map(|entry| entry.place()));
             places.filter(|place| state.heap.is_dead(place.get())).for_each(|place| place.set(Value::NIL));
             table.trim();
+            let survivors = table.extra.all_entries().filter(|entry| entry.value_tag != Tag::Nil);
+            survivors.filter_map(|entry| entry.key().as_str()).for_each(|key| state.heap.mark_string(key));
             for position in 0..state.shapes[table.shape].keys.len() {
                 let shape = &state.shapes[table.shape];
                 let (key, place) = (shape.keys[position], table.slot(shape.slot_at(position)));

@@ -19,6 +19,8 @@ pub const STACK_SLACK: usize = 24;
 pub const MAX_STACK: usize = 1_000_000;
 /// What a message handler may use beyond that.
 const HANDLER_ROOM: usize = 5_000;
+/// What an error comes to when even its message handler cannot run.
+pub const HANDLER_FAILURE: &str = "error in error handling";
 /// The slots that a stack keeps the use of after an error.
 const SHALLOW_STACK: usize = 1024;
 
@@ -291,21 +293,20 @@ impl State {
     fn grow_stack(&mut self, from: Slot, count: usize) -> Result<Slot> {
         self.need_frame()?;
         let (before, in_handler) = (self.stack.bytes(), self.running_handlers > 0);
+        let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
+        self.heap.charge(self.stack.bytes().saturating_sub(before));
         // Library functions written in Lua stand for native ones, and may not nest much deeper. Counting them only as
         // the stack doubles costs a call nothing.
         let libraries = self.visible_frames().filter(|frame| frame.proto().is_some() && !frame.is_lua());
-        if !in_handler && libraries.count() > 2 * MAX_NESTING as usize {
+        if libraries.count() > 2 * MAX_NESTING as usize {
             return Err(Error::runtime("C stack overflow"));
         }
-        let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
-        self.heap.charge(self.stack.bytes().saturating_sub(before));
         grown.map_err(|error| {
             if before > (MAX_STACK + STACK_SLACK) * 16 && in_handler { self.handler_failure() } else { error }
         })
     }
 
-    /// What an error comes to when even its message handler cannot run.
     pub fn handler_failure(&mut self) -> Error {
-        Fault::Value(self.name("error in error handling").into()).into()
+        Fault::Value(self.name(HANDLER_FAILURE).into()).into()
     }
 }

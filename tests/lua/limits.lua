@@ -28,7 +28,8 @@ for _ = 1, 2 do
   stops("gsub", "stack overflow", substitute)
   stops("sort", "stack overflow", order)
   print(xpcall(recurse, function() return "handled" end))
-  print((xpcall(recurse, recurse)))
+  print(xpcall(recurse, recurse))
+  print((xpcall(protect, protect)))
 end
 
 stops("brackets", "overflow", assert, load("return " .. ("("):rep(100000) .. "1" .. (")"):rep(100000)))
