@@ -208,7 +208,9 @@ fn control_c_is_an_error_and_a_second_one_kills() {
 fn the_prompt_prints_values_and_survives_errors() {
     let input = "1 + 1, 'a'\nfunction f()\nreturn 3\nend\nerror('oops', 0)\n=f()\n_PROMPT = '$ '\nx = {";
     let (status, printed, errors) = finish(offramp().arg("-i"), input);
-    assert_eq!((status, printed.split_once('\n').unwrap().1), (0, "> 2\ta\n> >> >> > > 3\n> $ >> $ \n"));
+    let transcript = "> 1 + 1, 'a'\n2\ta\n> function f()\n>> return 3\n>> end\n> error('oops', 0)\n> =f()\n3\n\
+        > _PROMPT = '$ '\n$ x = {\n>> $ \n";
+    assert_eq!((status, printed.split_once('\n').unwrap().1), (0, transcript));
     assert!(errors.starts_with("oops\nstack traceback:") && errors.ends_with("near <eof>\n"), "{errors}");
     assert_eq!(finish(offramp().arg("-i"), "os.exit(9)\n").0, 9);
 }

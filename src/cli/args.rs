@@ -18,10 +18,11 @@ Environment:
   LUA_PATH   Where `require` looks; `;;` stands for the usual folders
   LUA_INIT_5_4 and LUA_PATH_5_4 take precedence over them.
 
+With no script and no -e, it prompts at a terminal and otherwise runs standard input.
 The exit status is 0, or 1 after an error, or what the script gives to os.exit.
 Modules written in C cannot be loaded.";
 
-/// Runs Lua 5.4 programs with a tracing JIT. It takes what `lua5.4` takes.
+/// Runs Lua 5.4 programs with a tracing JIT, in place of `lua5.4`.
 #[derive(Parser, Debug)]
 #[command(name = "offramp", version, after_help = AFTER_HELP, args_override_self = true)]
 #[command(override_usage = "offramp [options] [script [args]]", disable_version_flag = true)]
@@ -45,8 +46,7 @@ pub struct Args {
     #[arg(short = 'W', action = ArgAction::Append, num_args = 0, default_missing_value = "")]
     warnings: Vec<OsString>,
 
-    /// The script, or - for standard input, and its arguments. With no script and no -e, offramp prompts at a
-    /// terminal, and otherwise runs standard input
+    /// The script, or - for standard input, and then its arguments
     #[arg(trailing_var_arg = true, value_name = "script")]
     pub script: Vec<OsString>,
 

@@ -92,6 +92,8 @@ impl Repl<'_> {
             return Ok(Input::End);
         }
         line.pop_if(|last| *last == b'\n');
+        // No terminal echoes the line, so this does, as the reference's line editor would.
+        self.vm.attempt(|state| stdlib::io::write_stdout(state, &[&line[..], b"\n"].concat()))?;
         Ok(Input::Line(line))
     }
 }
