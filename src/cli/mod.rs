@@ -4,7 +4,7 @@ mod args;
 mod repl;
 mod signals;
 
-use crate::runtime::{self, State};
+use crate::runtime::{self, Interrupt, State};
 use crate::{Error, Result, Value, Vm, stdlib};
 use args::{Args, Step};
 use std::ffi::OsString;
@@ -63,7 +63,13 @@ fn survive(prefix: &[u8], error: Error) -> Result<()> {
 /// Calls a function that Ctrl-C can stop.
 fn call(vm: &mut Vm, function: runtime::Value, args: &[runtime::Value]) -> Result<Vec<runtime::Value>> {
     signals::cancel_on_interrupt(vm.cancel_handle());
-    vm.call_raw(function, args)
+    let results = vm.call_raw(function, args);
+    // One that came after the function's last poll must not hit whatever runs next.
+    let missed = vm.state.heap.interrupt.take(Interrupt::CANCEL);
+    if missed && results.is_ok() {
+        return Err(Error::Runtime { message: b"interrupted!".into(), traceback: Vec::new() });
+    }
+    results
 }
 
 struct Session {

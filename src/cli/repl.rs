@@ -20,7 +20,9 @@ struct Repl<'a> {
 
 /// Reads, runs and prints until the input ends. Only `os.exit` makes it fail.
 pub fn run(vm: &mut Vm) -> Result<()> {
-    let editor = std::io::stdin().is_terminal().then(|| rustyline::DefaultEditor::new().ok()).flatten();
+    // Without this, the prompt would erase output that did not end its line.
+    let config = rustyline::Config::builder().check_cursor_position(true).build();
+    let editor = std::io::stdin().is_terminal().then(|| rustyline::DefaultEditor::with_config(config).ok()).flatten();
     let mut repl = Repl { vm, editor };
     loop {
         match repl.step() {
