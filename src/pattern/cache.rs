@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 const RECENT: usize = 128;
 /// Past this many bytes of source, the cache starts afresh.
-const MAX_BYTES: usize = 1 << 14;
+const MAX_BYTES: usize = 1 << 13;
 
 /// The address of a string, and a number that changes whenever addresses may have been reused.
 type Identity = (u64, u64);

@@ -9,7 +9,11 @@ const MAX_CAPTURES: usize = 32;
 impl Pattern {
     pub fn new(source: &[u8]) -> Pattern {
         let body = source.strip_prefix(b"^");
-        let mut reader = Reader { rest: body.unwrap_or(source), steps: Vec::new(), captures: Vec::new() };
+        let mut reader = Reader {
+            rest: body.unwrap_or(source),
+            steps: Vec::with_capacity(source.len().min(12)),
+            captures: Vec::new(),
+        };
         while !reader.rest.is_empty() {
             if let Err(fault) = reader.step() {
                 reader.steps.push(Step::Fault(fault));
@@ -93,6 +97,7 @@ impl Reader<'_> {
             [b'%'] | [] => return Err("malformed pattern (ends with '%')".into()),
             [b'[', rest @ ..] => bracket(rest).map(|(set, rest)| repetition(set, rest))?,
             [b'.', rest @ ..] => repetition(ByteSet::ALL, rest),
+            [byte, rest @ ..] if !matches!(rest, [b'*' | b'+' | b'-' | b'?', ..]) => (Step::Byte(*byte), rest),
             [byte, rest @ ..] => repetition(ByteSet::of(*byte), rest),
         };
         self.rest = rest;

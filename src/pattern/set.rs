@@ -51,19 +51,17 @@ impl ByteSet {
         self.0[usize::from(byte / 64)] & (1 << (byte % 64)) != 0
     }
 
-    /// Its members, least first.
-    fn members(self) -> impl Iterator<Item = u8> {
-        (0..4).flat_map(move |index: u8| {
-            let words =
-                std::iter::successors(Some(self.0[usize::from(index)]), |word| Some(word & word.wrapping_sub(1)));
-            words.take_while(|&word| word != 0).map(move |word| index * 64 + word.trailing_zeros() as u8)
-        })
+    /// Removes its least member.
+    fn pop(&mut self) -> Option<u8> {
+        let index = self.0.iter().position(|&word| word != 0)?;
+        let bit = self.0[index].trailing_zeros();
+        self.0[index] ^= 1 << bit;
+        Some(index as u8 * 64 + bit as u8)
     }
 
     /// Its member, if it has just one.
-    pub fn only(self) -> Option<u8> {
-        let mut members = self.members();
-        members.next().filter(|_| members.next().is_none())
+    pub fn only(mut self) -> Option<u8> {
+        self.pop().filter(|_| self == ByteSet::EMPTY)
     }
 }
 
@@ -105,8 +103,13 @@ impl Seeker {
     const NEAR: usize = 8;
 
     pub fn new(set: ByteSet) -> Seeker {
-        let mut few = [0; 4];
-        let count = few.iter_mut().zip(set.members()).map(|(slot, byte)| *slot = byte).count() as u8;
+        let (mut rest, mut count, mut few) = (set, 0, [0; 4]);
+        while count < 4
+            && let Some(byte) = rest.pop()
+        {
+            few[usize::from(count)] = byte;
+            count += 1;
+        }
         Seeker { set, count, few }
     }
 

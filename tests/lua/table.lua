@@ -63,3 +63,11 @@ for i = 1, 20000 do pipe[i] = math.min(i, 20001 - i) end
 table.sort(pipe, function(a, b) comparisons = comparisons + 1 return a < b end)
 for i = 1, #pipe do assert(pipe[i] == (i + 1) // 2) end
 print(comparisons < 50 * #pipe)
+
+-- A hole in an object's items is filled from its class.
+local object = setmetatable({3, 1, 2, 5}, {__index = {[2] = 9}})
+table.sort(object)
+table.insert(object, 1, table.remove(object, 3))
+line(object)
+object[2] = nil
+line(table.move(object, 1, 4, 1, {}))

@@ -4,17 +4,20 @@
 use super::find::{capture_value, compiled, first_capture, push_captures, search};
 use crate::pattern::{Capture, Pattern, Span};
 use crate::runtime::{Effect, Error, Event, Gc, Result, State, Str, Tag, Userdata, Value};
-use crate::stdlib::{Entry, helper, written_in_lua};
+use crate::stdlib::{helper, written_in_lua};
 use std::rc::Rc;
 
+/// The biggest buffer that a finished job keeps for the next.
+const KEPT_BUFFER: usize = 4096;
+
 pub fn function(state: &mut State) -> Result<Value> {
-    let parts: [Entry; _] = [
-        ("string.gsub.start", Effect::Reads, start),
-        ("string.gsub.replace", Effect::Reads, replace),
-        ("string.gsub.captures", Effect::Reads, captures),
-        ("string.gsub.finish", Effect::Reads, finish),
+    let start = helper(state, ("string.gsub.start", Effect::Reads, start), &[Value::NIL]);
+    let parts = [
+        start,
+        helper(state, ("string.gsub.replace", Effect::Reads, replace), &[]),
+        helper(state, ("string.gsub.captures", Effect::Reads, captures), &[]),
+        helper(state, ("string.gsub.finish", Effect::Reads, finish), &[start]),
     ];
-    let parts = parts.map(|part| helper(state, part, &[]));
     written_in_lua(state, include_str!("gsub.lua"), &parts)
 }
 
@@ -118,6 +121,8 @@ struct Job {
     captures: Vec<Capture>,
     /// The index of the stack slot above which yields are forbidden.
     barrier: usize,
+    /// The debug library can swap the subject for another string.
+    subject_len: usize,
 }
 
 impl Job {
@@ -129,6 +134,7 @@ impl Job {
     }
 }
 
+/// Its upvalue is a finished job whose memory may be used again, or nil.
 fn start(state: &mut State) -> Result<usize> {
     let (subject, source) = (state.check_str(1)?, state.check_str(2)?);
     let (replacement, limit) = (state.arg(3), state.opt_int(4, i64::MAX)?);
@@ -169,10 +175,18 @@ fn start_job(state: &mut State, matches: Matches, subject: Gc<Str>, replacement:
         count => Value::from(count.max(1) as i64),
     };
     let barrier = state.stack.base.since(state.stack.start);
-    let mut job = Job { matches, out: Vec::with_capacity(subject.len.min(512) + 32), captures: Vec::new(), barrier };
-    job.save_captures();
+    let mut job = Job { matches, out: Vec::new(), captures: Vec::new(), barrier, subject_len: subject.len };
+    let mut spare = std::mem::replace(&mut *state.callee().upvalue(0), Value::NIL).as_userdata();
+    let job = if let Some(old) = spare.as_mut().and_then(|spare| spare.data.downcast_mut::<Job>()) {
+        (job.out, job.captures) = (std::mem::take(&mut old.out), std::mem::take(&mut old.captures));
+        job.save_captures();
+        *old = job;
+        spare
+    } else {
+        job.save_captures();
+        Some(state.new_userdata(job))
+    };
     state.forbid_yields(state.stack.base);
-    let job = state.new_userdata(job);
     [subject.into(), arity, capture, job.into()].into_iter().for_each(|value| state.push(value));
     Ok(4)
 }
@@ -181,8 +195,8 @@ fn start_job(state: &mut State, matches: Matches, subject: Gc<Str>, replacement:
 #[inline(always)]
 fn with_job(state: &mut State, work: impl FnOnce(&mut State, &mut Job, Gc<Str>) -> Result<usize>) -> Result<usize> {
     let mut holder: Option<Gc<Userdata>> = state.arg(1).as_userdata();
-    match (holder.as_mut().and_then(|holder| holder.data.downcast_mut()), state.arg(2).as_str()) {
-        (Some(job), Some(subject)) => work(state, job, subject),
+    match (holder.as_mut().and_then(|holder| holder.data.downcast_mut::<Job>()), state.arg(2).as_str()) {
+        (Some(job), Some(subject)) if subject.len == job.subject_len => work(state, job, subject),
         _ => Err(Error::library("no substitution is in progress")),
     }
 }
@@ -202,9 +216,17 @@ fn captures(state: &mut State) -> Result<usize> {
     with_job(state, |state, job, subject| push_captures(state, subject, job.captures.iter().copied()))
 }
 
+/// Its upvalue is `start`, with which it leaves the job.
 fn finish(state: &mut State) -> Result<usize> {
     with_job(state, |state, job, subject| {
         state.allow_yields(state.stack.start.at(job.barrier));
-        job.matches.give(state, &mut std::mem::take(&mut job.out), subject)
+        let results = job.matches.give(state, &mut job.out, subject);
+        job.out.clear();
+        job.out.shrink_to(KEPT_BUFFER);
+        if let Some(start) = state.callee().upvalue(0).as_native() {
+            *start.upvalue(0) = state.arg(1);
+            state.heap.barrier(start.into(), state.arg(1));
+        }
+        results
     })
 }

@@ -4,7 +4,7 @@ mod sort;
 
 use super::Entry;
 use crate::runtime::Effect::{Reads, Writes};
-use crate::runtime::{Error, Event, Gc, Meta, Result, ShapeId, State, Table, Value};
+use crate::runtime::{Error, Event, Gc, Interrupt, Meta, Result, ShapeId, State, Table, Value};
 
 const FUNCTIONS: &[Entry] = &[
     ("table.concat", Reads, concat),
@@ -16,6 +16,8 @@ const FUNCTIONS: &[Entry] = &[
 ];
 
 const READ_WRITE_LENGTH: &[Event] = &[Event::Index, Event::NewIndex, Event::Len];
+/// A copy of more items than this can be interrupted.
+const LONG_COPY: i64 = 1 << 20;
 
 pub fn open(state: &mut State) -> Result<()> {
     let library = super::module(state, "table", FUNCTIONS)?;
@@ -78,16 +80,26 @@ impl List {
         }
     }
 
-    /// The list as any code sees it, for when a metamethod may run and give a plain table a metatable.
-    fn in_general(self) -> List {
-        if let List::Plain(table) = self { List::Other(table.into()) } else { self }
+    fn plain(self) -> Option<Gc<Table>> {
+        if let List::Plain(table) = self { Some(table) } else { None }
+    }
+
+    fn value(self) -> Value {
+        match self {
+            List::Plain(table) => table.into(),
+            List::Other(value) => value,
+        }
     }
 
     /// Copies `count` items from index `from` on to index `to` on in `target`, last first if `backwards`.
     #[inline]
     fn copy(self, state: &mut State, from: i64, target: List, to: i64, count: i64, backwards: bool) -> Result<()> {
         let (mut source, mut target, mut count) = (self, target, count);
-        if let (List::Plain(table), List::Plain(other)) = (source, target) {
+        let is_full = |table: &Gc<Table>| (0..count).all(|offset| !table.get_int(from.wrapping_add(offset)).is_nil());
+        let readable = source.plain().or_else(|| source.value().as_table().filter(is_full));
+        let writable = target.value().as_table().filter(|&table| state.lacks(table, Event::NewIndex));
+        if let (Some(table), Some(other)) = (readable, writable) {
+            (source, target) = (List::Plain(table), List::Plain(other));
             if table == other && from.min(to) > 0 && count > 1 {
                 // The item that goes furthest up may make the array longer, and then the rest lie inside it.
                 if backwards {
@@ -101,14 +113,16 @@ impl List {
                 }
             }
         } else {
+            // A metamethod may run, and give a plain table a metatable.
             state.need_frame()?;
-            (source, target) = (source.in_general(), target.in_general());
+            (source, target) = (List::Other(source.value()), List::Other(target.value()));
         }
         for step in 0..count {
             let offset = if backwards { count - 1 - step } else { step };
             let item = source.get(state, from.wrapping_add(offset))?;
             target.set(state, to.wrapping_add(offset), item)?;
-            if step % (1 << 20) == (1 << 20) - 1 && state.heap.interrupt.take(crate::runtime::Interrupt::CANCEL) {
+            // A range may be endless in practice, whatever the table holds.
+            if step > LONG_COPY && state.heap.interrupt.take(Interrupt::CANCEL) {
                 return Err(Error::library("interrupted!"));
             }
         }

@@ -27,7 +27,7 @@ fn start(state: &mut State) -> Result<usize> {
         return Err(Error::argument(1, "array too big"));
     } else if !state.arg(2).is_nil() {
         state.check_function(2)?;
-    } else if let List::Plain(table) = list
+    } else if let Some(table) = list.value().as_table().filter(|table| table.length() == len)
         && sort_plain(table).is_some()
     {
         return Ok(0);
