@@ -8,7 +8,7 @@ local digest, successes = 0, 0
 
 local function try(operation, ...)
   local results = table.pack(pcall(operation, ...))
-  successes = successes + (results[1] and 1 or 0)
+  if results[1] then successes = successes + 1 else results[2] = results[2]:gsub("^.-%.lua:%d+: ", "") end
   for i = 1, results.n do results[i] = results[i] ~= results[i] and "nan" or ("%q"):format(results[i]) end
   local line = table.concat(results, " ")
   for i = 1, #line do digest = digest * 31 + line:byte(i) end
