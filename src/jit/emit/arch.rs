@@ -1,6 +1,7 @@
 //! The architectures that there is a back end for. Each can be encoded on any host.
 
 use super::Backend;
+use super::aarch64::Aarch64;
 use super::x64::X64;
 use std::fmt;
 use std::str::FromStr;
@@ -19,6 +20,7 @@ impl Arch {
         match std::env::consts::ARCH {
             _ if !cfg!(all(unix, target_pointer_width = "64", target_endian = "little")) => None,
             "x86_64" => Some(Arch::X64),
+            "aarch64" => Some(Arch::Aarch64),
             _ => None,
         }
     }
@@ -31,7 +33,10 @@ impl Arch {
     }
 
     pub fn backend(self) -> Box<dyn Backend> {
-        Box::new(X64::detect())
+        match self {
+            Arch::X64 => Box::new(X64::detect()),
+            Arch::Aarch64 => Box::new(Aarch64::default()),
+        }
     }
 }
 

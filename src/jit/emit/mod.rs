@@ -1,9 +1,12 @@
 //! From IR to machine code: one shared lowering, and an encoder for each architecture.
 
+mod aarch64;
 mod arch;
 mod encoding;
 mod mach;
 mod memory;
+#[cfg(test)]
+mod tests;
 mod x64;
 
 pub use arch::Arch;

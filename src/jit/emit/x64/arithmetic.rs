@@ -136,7 +136,7 @@ impl Encoder {
                 self.copy(to, left);
                 self.shift_by_imm(shift, to, count as u8 & 63);
             }
-            Operand::Reg(count) if self.features.bmi2 => self.vex(with_bmi2, Qword, to, count, left),
+            Operand::Reg(count) if self.target.bmi2 => self.vex(with_bmi2, Qword, to, count, left),
             Operand::Reg(count) => {
                 self.copy(RAX, left);
                 self.exchange(RCX, count);
@@ -156,7 +156,7 @@ impl Encoder {
     fn multiply_high(&mut self, to: Reg, left: Reg, right: Operand) {
         match right {
             // `mulx` multiplies by `rdx`. If both halves of the product go to one register, the top one stays.
-            Operand::Reg(right) if self.features.bmi2 => {
+            Operand::Reg(right) if self.target.bmi2 => {
                 let (left, right) = if right == RDX { (right, left) } else { (left, right) };
                 if left == RDX || to == RDX {
                     self.copy(RDX, left);
@@ -208,7 +208,7 @@ impl Encoder {
 
     /// The operands are never swapped, since their order decides which NaN comes out.
     fn float(&mut self, opcode: Opcode, to: Reg, left: Reg, right: Reg) {
-        if self.features.avx {
+        if self.target.avx {
             return self.vex(opcode, Dword, to, left, right);
         }
         let kept = if to == right && to != left { XMM15 } else { right };

@@ -1,13 +1,13 @@
-//! Encodes a list of operations: the dispatch, moves and memory, and the literals that follow the code.
+//! Chooses the instructions for each operation, and has those for moves and memory.
 
 use super::branches::{CALL, JMP};
 use super::forms::Size::{Byte, Dword, Qword};
 use super::forms::*;
 use super::{RAX, REGISTERS, X64, XMM15};
-use crate::jit::emit::{Address, Code, Label, Loc, Mach, Operand, Reg, Stubs, spill_offset};
+use crate::jit::emit::{Address, Loc, Mach, Operand, Reg, encoding, spill_offset};
 use crate::jit::ir::{Class, Width};
+use dynasmrt::DynasmApi;
 use dynasmrt::x64::X64Relocation;
-use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
 
 /// The head of a loop starts a block of instruction fetch.
 const LOOP_ALIGNMENT: usize = 32;
@@ -24,62 +24,17 @@ const NOPS: [&[u8]; 8] = [
     &[0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0],
 ];
 
-pub struct Encoder {
-    pub asm: VecAssembler<X64Relocation>,
-    pub features: X64,
-    start: usize,
-    stubs: Stubs,
-    labels: Vec<DynamicLabel>,
-    literals: Vec<(u64, DynamicLabel)>,
+pub type Encoder = encoding::Encoder<X64>;
+
+impl encoding::Target for X64 {
+    type Relocation = X64Relocation;
+
+    /// A literal is the low half of an aligned vector, as SSE's logical instructions need.
+    const LITERAL_SIZE: usize = 16;
 }
 
 impl Encoder {
-    /// `ops` is about how many operations there will be.
-    pub fn new(features: X64, start: usize, stubs: Stubs, ops: usize) -> Encoder {
-        let asm = VecAssembler::new_with_capacity(start, 8 * ops, 0, 0, ops / 2, 0, ops / 2);
-        Encoder { asm, features, start, stubs, labels: Vec::with_capacity(ops / 2), literals: Vec::new() }
-    }
-
-    pub fn encode(mut self, ops: &[Mach]) -> Code {
-        let mut offsets = Vec::with_capacity(ops.len() + 1);
-        for &op in ops {
-            offsets.push(self.asm.offset().0 as u32);
-            self.operation(op);
-        }
-        offsets.push(self.asm.offset().0 as u32);
-        Code { bytes: self.finish(), offsets }
-    }
-
-    /// Places the literals. Each is the low half of an aligned vector, as SSE's logical instructions need.
-    pub fn finish(mut self) -> Vec<u8> {
-        for &(bits, label) in &self.literals {
-            self.asm.align(16, 0xCC);
-            x64!(self.asm; =>label; .u64 bits, 0);
-        }
-        self.asm.finalize().expect("every label is placed once")
-    }
-
-    /// The address of the next instruction.
-    pub fn here(&self) -> usize {
-        self.start + self.asm.offset().0
-    }
-
-    pub fn label(&mut self, Label(number): Label) -> DynamicLabel {
-        while self.labels.len() <= number as usize {
-            self.labels.push(self.asm.new_dynamic_label());
-        }
-        self.labels[number as usize]
-    }
-
-    pub fn literal(&mut self, bits: u64) -> DynamicLabel {
-        self.literals.iter().find(|literal| literal.0 == bits).map(|literal| literal.1).unwrap_or_else(|| {
-            let label = self.asm.new_dynamic_label();
-            self.literals.push((bits, label));
-            label
-        })
-    }
-
-    fn operation(&mut self, op: Mach) {
+    pub fn operation(&mut self, op: Mach) {
         let ticks = REGISTERS.ticks;
         match op {
             Mach::Move { to, from } => self.transfer(to, from),
@@ -90,10 +45,7 @@ impl Encoder {
             Mach::Compare { cond, to, left, right } => self.compare(cond, to, left, right),
             Mach::Branch { cond, left, right, target } => self.branch(cond, left, right, target),
             Mach::BranchOnMemory { cond, left, right, target } => self.branch_on_memory(cond, left, right, target),
-            Mach::Label(label) => {
-                let label = self.label(label);
-                self.asm.dynamic_label(label);
-            }
+            Mach::Label(label) => self.place(label),
             Mach::Align => self.align(),
             Mach::Jump(label) => {
                 let label = self.label(label);

@@ -147,6 +147,9 @@ impl Encoder {
     }
 
     pub fn extended(&mut self, Extended(opcode, extension): Extended, size: Size, place: impl Into<Place>) {
+        let place = place.into();
+        // The extension is not a byte register, so it calls for no prefix.
+        let size = if size == Size::Byte && matches!(place, Place::Memory { .. }) { Size::Dword } else { size };
         self.plain(opcode, size, Reg(extension), place);
     }
 

@@ -94,7 +94,9 @@ impl Backend for X64 {
     }
 
     fn encode(&self, ops: &[Mach], address: usize, stubs: &Stubs) -> Code {
-        Encoder::new(*self, address, *stubs, ops.len()).encode(ops)
+        Encoder::new(*self, address, *stubs, ops.len())
+            .encode(ops, Encoder::operation)
+            .expect("every label is placed once")
     }
 
     fn jump(&self, address: usize, target: usize) -> Vec<u8> {

@@ -8,7 +8,7 @@ use crate::jit::emit::Stubs;
 impl Encoder {
     pub fn shared_code(mut self) -> (Vec<u8>, Stubs) {
         let stubs = Stubs { enter: self.enter(), exit: self.exit(), call_saving: self.call_saving() };
-        (self.finish(), stubs)
+        (self.finish().expect("the stubs have no labels"), stubs)
     }
 
     /// The last push aligns the stack, and makes room for the scratch word.
