@@ -39,8 +39,19 @@ impl<T: Target> Encoder<T> {
         Ok(Code { bytes: self.finish()?, offsets })
     }
 
+    /// Lays out the stubs, given a function that emits each, in the order of their fields.
+    pub fn shared_code(target: T, start: usize, parts: [fn(&mut Self); 3]) -> (Vec<u8>, Stubs) {
+        let mut encoder = Self::new(target, start, Stubs::default(), 0);
+        let [enter, exit, call_saving] = parts.map(|emit| {
+            let address = encoder.here();
+            emit(&mut encoder);
+            address
+        });
+        (encoder.finish().expect("the stubs have no labels"), Stubs { enter, exit, call_saving })
+    }
+
     /// Places the literals. Fails if a label is missing or out of reach.
-    pub fn finish(mut self) -> Result<Vec<u8>, DynasmError> {
+    fn finish(mut self) -> Result<Vec<u8>, DynasmError> {
         for &(bits, label) in &self.literals {
             self.asm.align(T::LITERAL_SIZE, 0);
             self.asm.dynamic_label(label);

@@ -6,6 +6,8 @@
 //! A conditional branch and the load of a literal reach only 1 MiB. Code in which one falls short is encoded again,
 //! with longer forms of both.
 
+#![expect(clippy::useless_conversion, reason = "dynasm converts each register number")]
+
 /// Assembles instructions into a `VecAssembler`.
 macro_rules! a64 {
     ($asm:expr; $($code:tt)*) => {{
@@ -79,7 +81,7 @@ impl Backend for Aarch64 {
     }
 
     fn stubs(&self, address: usize) -> (Vec<u8>, Stubs) {
-        Encoder::new(*self, address, Stubs::default(), 0).shared_code()
+        Encoder::shared_code(*self, address, [Encoder::enter, Encoder::exit, Encoder::call_saving])
     }
 
     fn encode(&self, ops: &[Mach], address: usize, stubs: &Stubs) -> Code {

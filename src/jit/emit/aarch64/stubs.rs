@@ -2,7 +2,7 @@
 
 use super::encoder::Encoder;
 use super::{REGISTERS, SP};
-use crate::jit::emit::{Address, Operand, Reg, Stubs};
+use crate::jit::emit::{Address, Operand, Reg};
 
 /// The return address and the caller's frame pointer, at the bottom of a frame.
 const RECORD_SIZE: i32 = 16;
@@ -21,36 +21,25 @@ fn frame_size(slots: &[(Reg, Address)]) -> i32 {
 }
 
 impl Encoder {
-    pub fn shared_code(mut self) -> (Vec<u8>, Stubs) {
-        let stubs = Stubs { enter: self.enter(), exit: self.exit(), call_saving: self.call_saving() };
-        (self.finish().expect("the stubs have no labels"), stubs)
-    }
-
-    fn enter(&mut self) -> usize {
-        let start = self.here();
+    pub fn enter(&mut self) {
         self.open_frame(kept_for_caller());
         a64!(self.asm; mov X(REGISTERS.state.0), x0; mov X(REGISTERS.base.0), x1; br x2);
-        start
     }
 
     /// The exit's number is in `w17`.
-    fn exit(&mut self) -> usize {
-        let start = self.here();
+    pub fn exit(&mut self) {
         for reg in REGISTERS.saved_by_exit() {
             self.store(Address::word(REGISTERS.state, reg.saved_at()), Operand::Reg(reg));
         }
         a64!(self.asm; mov w0, w17);
         self.close_frame(kept_for_caller());
-        start
     }
 
     /// The function is in `x16`.
-    fn call_saving(&mut self) -> usize {
-        let start = self.here();
+    pub fn call_saving(&mut self) {
         self.open_frame(REGISTERS.lost_in_call());
         a64!(self.asm; mov x0, X(REGISTERS.state.0); blr x16);
         self.close_frame(REGISTERS.lost_in_call());
-        start
     }
 
     fn open_frame(&mut self, regs: impl Iterator<Item = Reg>) {

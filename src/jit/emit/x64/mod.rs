@@ -3,6 +3,8 @@
 //! `rax` and `xmm15` are scratch registers, and the word at `[rsp]` is scratch memory. The stack is aligned for a call
 //! throughout. Every jump to a label ends in a 32-bit distance, so it can be aimed anywhere in code memory later.
 
+#![expect(clippy::useless_conversion, reason = "dynasm converts each register number")]
+
 /// Assembles instructions into a `VecAssembler`.
 macro_rules! x64 {
     ($asm:expr; $($code:tt)*) => {{
@@ -90,7 +92,7 @@ impl Backend for X64 {
     }
 
     fn stubs(&self, address: usize) -> (Vec<u8>, Stubs) {
-        Encoder::new(*self, address, Stubs::default(), 0).shared_code()
+        Encoder::shared_code(*self, address, [Encoder::enter, Encoder::exit, Encoder::call_saving])
     }
 
     fn encode(&self, ops: &[Mach], address: usize, stubs: &Stubs) -> Code {
