@@ -201,6 +201,10 @@ impl State {
             self.stack.base.set(error);
             return self.jump(2);
         }
-        Err(error.as_str().map_or(Error::value(error), |message| Error::library(message.bytes())))
+        Err(match error.as_str().map(Gc::bytes) {
+            Some(b"not enough memory") => Error::out_of_memory(),
+            Some(message) => Error::library(message),
+            None => Error::value(error),
+        })
     }
 }

@@ -153,11 +153,11 @@ impl State {
         } else if self.heap.interrupt.take(Interrupt::COLLECT) {
             self.settle_top();
             self.collect(self.due_collection());
-            if self.heap.bytes() > self.heap.pace.limit {
+            if self.is_over_limit() {
                 self.collect(Collection::Major);
             }
             self.run_finalizers()?;
-            if self.heap.bytes() > self.heap.pace.limit {
+            if self.is_over_limit() {
                 return Err(Error::out_of_memory());
             }
         }
@@ -171,12 +171,9 @@ impl State {
         }
         self.finalizers.running = true;
         let hook = self.thread.hook.as_mut().map(|hook| std::mem::replace(&mut hook.running, true));
-        let mut result = Ok(());
-        while result.is_ok()
-            && let Some(object) = self.finalizers.due.pop_front()
-        {
-            result = self.finalize(object);
-        }
+        // Those that fall due meanwhile must wait, or a finalizer that leaves another behind could run for ever.
+        let result = (0..self.finalizers.due.len())
+            .try_for_each(|_| self.finalizers.due.pop_front().map_or(Ok(()), |object| self.finalize(object)));
         if let (Some(hook), Some(was_running)) = (&mut self.thread.hook, hook) {
             hook.running = was_running;
         }

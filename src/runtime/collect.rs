@@ -56,6 +56,12 @@ impl State {
         if self.heap.pace.wants_major(self.heap.old_bytes) { Collection::Major } else { Collection::Minor }
     }
 
+    /// Whether the heap is too big, with the lists that index it and the room that those need to double.
+    pub fn is_over_limit(&self) -> bool {
+        let lists = self.strings.bytes() + size_of_val(&self.finalizers.waiting[..]) + size_of_val(self.heap.boxed());
+        self.heap.bytes() + 4 * lists > self.heap.pace.limit
+    }
+
     /// Collects. Every live value of the running coroutine is below the stack's top. Finalizers are only queued.
     pub fn collect(&mut self, collection: Collection) {
         let started = std::time::Instant::now();
@@ -215,7 +221,10 @@ impl Collector<'_> {
     }
 
     fn scan_proto(&mut self, proto: Gc<Proto>) {
-        self.mark(proto.strings.into());
+        if self.state.heap.is_dead(proto.strings.into()) {
+            self.state.heap.old_bytes += proto.chunk_size();
+            self.mark(proto.strings.into());
+        }
         proto.children.iter().for_each(|&child| self.mark(child.into()));
         proto.sites.iter().flatten().for_each(|site| self.mark_shape(site.layout.shape));
     }

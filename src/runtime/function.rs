@@ -129,7 +129,13 @@ impl Gc<Proto> {
     }
 
     pub(super) fn size(self) -> usize {
-        size_of::<Proto>() + self.function.code.len() * 2 * size_of::<Instr>()
+        size_of::<Proto>() + size_of::<Function>() + self.function.code.len() * 5 / 2 * size_of::<Instr>()
+    }
+
+    /// The bytes that it shares with the other functions of its chunk.
+    pub(super) fn chunk_size(self) -> usize {
+        let Chunk { name, source, strings, .. } = &*self.chunk;
+        size_of::<Chunk>() + name.len() + source.len() + strings.iter().map(|text| 32 + text.len()).sum::<usize>()
     }
 }
 
@@ -294,6 +300,7 @@ impl State {
         strings.set_list(&mut self.heap, 1, (0..chunk.strings.len()).map(|_| false.into()))?;
         let upvalues = chunk.main.upvalues.iter().map(|_| self.new_declaration(1)).collect();
         let proto = self.instantiate(chunk.main.clone(), &Rc::new(chunk), strings, upvalues, visibility)?;
+        self.heap.charge(proto.chunk_size());
         environment.as_table().map(|table| self.earns_watching(table));
         Ok(self.new_closure(proto, |state, index| state.new_cell(if index == 0 { environment } else { Value::NIL })))
     }

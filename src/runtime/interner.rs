@@ -73,6 +73,10 @@ impl Interner {
         Interner { young: Set::with_room(0), old: Set::with_room(0), seed }
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.young.entries[..]) + size_of_val(&self.old.entries[..])
+    }
+
     /// Hashes by folded multiplication, 16 bytes at a time. The last bytes are read as overlapping words.
     #[inline(always)]
     pub fn hash(&self, bytes: &[u8]) -> u32 {

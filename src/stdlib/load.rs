@@ -15,6 +15,9 @@ const DOFILE: &str = "local open = ...
     local function pass(...) return ... end
     return function(path) return pass(open(path)()) end";
 
+/// How much memory the compiler may need for each byte of source. It cannot fail for want of it.
+const COMPILER_BYTES: usize = 64;
+
 /// The first byte of a binary chunk.
 const ESCAPE: u8 = 0x1b;
 
@@ -34,6 +37,9 @@ pub fn load_chunk(state: &mut State, source: Vec<u8>, name: &[u8], mode: &[u8], 
     let kind = if is_binary { "binary" } else { "text" };
     if !mode.contains(&kind.as_bytes()[0]) {
         return Ok(Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat()));
+    }
+    if state.heap.check_room(source.len() * COMPILER_BYTES).is_err() {
+        return Ok(Err("not enough memory".into()));
     }
     match if is_binary { bytecode::undump(&source, name) } else { bytecode::compile(source, name.to_vec()) } {
         Ok(chunk) => state.load(chunk, environment, Visibility::Script).map(Ok),

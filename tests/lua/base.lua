@@ -28,6 +28,11 @@ try(rawset, {}, 0 / 0, 1)
 try(rawlen, 1)
 try(next, {}, "absent")
 
+local holed = {}
+holed[1], holed[2] = "a", nil
+for index = 3, 5 do holed[index] = index end
+print(table.unpack(holed))
+
 -- A metatable written as a literal is each object's own, whenever it is asked for.
 local class = { kind = "class" }
 local first, second = setmetatable({}, { __index = class }), setmetatable({}, { __index = class })

@@ -47,6 +47,18 @@ local done
 setmetatable({}, { __gc = function() done = true end })
 repeat local _ = {} until done
 
+-- A finalizer that allocates much, and leaves another behind, does not keep the program from running.
+local function relay()
+  setmetatable({}, { __gc = function()
+    if done then relay() end
+    for _ = 1, 100000 do local _ = {} end
+  end })
+end
+drop(relay)
+done = false
+collectgarbage()
+collectgarbage()
+
 local before = collectgarbage("count")
 local text = ("x"):rep(1 << 22)
 print(collectgarbage("count") - before > 2000)

@@ -149,13 +149,14 @@ impl Gc<Table> {
         } else if value.is_nil() {
             return Ok(());
         }
-        if extra.count as usize == extra.capacity() {
-            if let Some(key) = key.as_int()
-                && self.grow_array_for(heap, key)?
-            {
-                self.item_place(key as usize).set(value);
-                return self.settle(heap);
-            }
+        let is_full = extra.count as usize == extra.capacity();
+        // A short list with a hole joins the array as early as on the reference, since programs `unpack` such lists.
+        if let Some(key) = key.as_int().filter(|key| is_full || extra.count < 4 && (1..=16).contains(key))
+            && self.grow_array_for(heap, key)?
+        {
+            self.item_place(key as usize).set(value);
+            return self.settle(heap);
+        } else if is_full {
             let live = extra.live_entries().count();
             self.rebuild_hash(heap, live + live / 2 + 1)?;
         }
@@ -213,7 +214,7 @@ impl Gc<Table> {
         (!value.is_nil()).then_some(value)
     }
 
-    /// When the hash is full: lengthens the array to the largest power of two that would be more than half full,
+    /// Lengthens the array to the largest power of two that would be more than half full,
     /// so that tables filled backwards or out of order become arrays too. Says whether it now covers `key`.
     fn grow_array_for(self, heap: &mut Heap, key: i64) -> Result<bool> {
         let keys = self.extra.live_entries().filter_map(|entry| entry.key().as_int()).chain([key]);

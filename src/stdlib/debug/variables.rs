@@ -40,6 +40,8 @@ fn find_variable(state: &mut State, thread: Gc<Coroutine>, first: usize) -> Resu
     let slot = (index < frame.end.since(frame.base)).then(|| frame.base.at(index));
     let variable = |name: &[u8], slot, access| Some(Variable { name: name.to_vec(), slot, access });
     Ok(match proto {
+        // The locals of a library function that is written in Lua are its own business.
+        None if frame.proto().is_some_and(|proto| !proto.function.locals.is_empty()) => None,
         None if number > 0 && slot.is_some() => variable(b"(C temporary)", slot, Access::ReadOnly),
         Some(proto) if number < 0 => {
             let (values, count) = Frame::varargs(frame.base, proto.function.params.into());
