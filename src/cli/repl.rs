@@ -81,7 +81,7 @@ impl Repl<'_> {
         let prompt = (!prompt.is_nil()).then(|| self.vm.call_raw(to_string.into(), &[prompt]).ok()?[0].as_str());
         let prompt = prompt.flatten().map_or(usual.as_bytes(), |prompt| prompt.bytes());
         if let Some(editor) = &mut self.editor {
-            return Ok(match editor.readline(&*String::from_utf8_lossy(prompt)) {
+            return Ok(match editor.readline(&String::from_utf8_lossy(prompt)) {
                 Ok(line) => Input::Line(line.into()),
                 Err(ReadlineError::Interrupted) => Input::Cancelled,
                 Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => Input::Cancelled,

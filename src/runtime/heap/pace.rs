@@ -33,7 +33,7 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn new() -> Pace {
+    pub(super) fn new() -> Pace {
         Pace {
             running: true,
             generational: true,
