@@ -1,0 +1,94 @@
+//! Where offramp must differ from the reference: it runs out of memory, refuses C modules and survives any use of
+//! the debug library, always with an ordinary error at worst.
+
+use offramp::runtime::State;
+use offramp::stdlib;
+
+/// Runs `source` in a small heap, and fails with its error if it raises one.
+fn run(source: &str) {
+    let mut state = State::new();
+    stdlib::open(&mut state).unwrap();
+    state.heap.pace.limit = 8 << 20;
+    let globals = state.globals.into();
+    let chunk = stdlib::load_chunk(&mut state, source.into(), b"=test", b"t", globals).unwrap();
+    if let Err(error) = state.try_call(chunk.map_err(String::from_utf8).unwrap().into(), &[]).unwrap() {
+        panic!("{:?}", error.as_str().map(|message| message.to_text()));
+    }
+}
+
+#[test]
+fn running_out_of_memory_can_be_caught() {
+    run(r#"
+        local finalized = { __gc = function() end }
+        for kind, grow in pairs {
+          tables = function(old) return { old } end,
+          array = function(old, n) old[n] = n return old end,
+          hash = function(old, n) old[-n] = n return old end,
+          strings = function(old, n) return { old, "key " .. n } end,
+          text = function(old, n) return n == 1 and "x" or old .. old end,
+          closures = function(old) return function() return old end end,
+          coroutines = function(old) return { old, coroutine.create(print) } end,
+          finalizers = function(old) return setmetatable({ old }, finalized) end,
+          chunks = function(old) return { old, assert(load((" "):rep(5000))) } end,
+        } do
+          local _, message = pcall(function()
+            local kept = {}
+            for n = 1, 1e7 do kept = grow(kept, n) end
+          end)
+          assert(tostring(message):find("not enough memory"), kind)
+          collectgarbage()
+          collectgarbage()
+          assert(#("x"):rep(1 << 21) == 1 << 21, kind)
+        end"#);
+}
+
+#[test]
+fn c_modules_are_refused_by_name() {
+    run(r#"
+        package.path, package.cpath = "", "/dev/null"
+        local ok, message = pcall(require, "socket")
+        assert(not ok and message:find("'socket'") and message:find("C modules are not supported"), message)
+        assert(select(3, package.loadlib("libm.so", "sin")) == "absent")"#);
+}
+
+#[test]
+fn a_loop_keeps_its_state_against_setlocal() {
+    run(r#"
+        local sum = 0
+        for index = 1, 3 do
+          for slot = 2, 4 do assert(debug.setlocal(1, slot, {}) == "(for state)") end
+          sum = sum + index
+        end
+        assert(sum == 6)"#);
+}
+
+#[test]
+fn hooks_may_overwrite_any_variable() {
+    run(r#"
+        local source = [[
+          local function work(x, ...)
+            local list, last = { x, y = x, ... }
+            for index = 1, 3 do last = function() return index, x end end
+            for key in pairs(list) do last = key end
+            return setmetatable({}, { __index = list }), "a" .. x .. "b"
+          end
+          pcall(work, 1, 2)
+          table.sort({ 3, 1, 2 }, function(a, b) return a < b end)
+          string.gsub("abc", ".", function(letter) return letter end)
+          return require("string")]]
+        local values, finished = { 1, 2.5, "s", {}, type, false, function() end }, 0
+        math.randomseed(1)
+        for _ = 1, 300 do
+          local thread = coroutine.create(load(source))
+          debug.sethook(thread, function()
+            local level, value = math.random(2, 3), values[math.random(#values + 1)]
+            local info = debug.getinfo(level, "f")
+            if not info then return end
+            for index = -2, 12 do tostring((select(2, debug.getlocal(level, index)))) end
+            if math.random(10) == 1 then debug.setlocal(level, math.random(-2, 12), value) end
+            if math.random(50) == 1 then debug.setupvalue(info.func, math.random(2), value) end
+          end, "crl", 1)
+          if coroutine.resume(thread) then finished = finished + 1 end
+        end
+        assert(0 < finished and finished < 300, finished)"#);
+}
