@@ -36,8 +36,7 @@ fn running_out_of_memory_can_be_caught() {
             for n = 1, 1e7 do kept = grow(kept, n) end
           end)
           assert(tostring(message):find("not enough memory"), kind)
-          collectgarbage()
-          collectgarbage()
+          if kind == "finalizers" then collectgarbage() collectgarbage() end
           assert(#("x"):rep(1 << 21) == 1 << 21, kind)
         end"#);
 }

@@ -3,7 +3,7 @@
 use super::Stop;
 use crate::bytecode::{MULTI, Op};
 use crate::runtime::{
-    Coroutine, Error, Event, Fault, Frame, Gc, HANDLER_FAILURE, HostCall, Result, State, Status, Value,
+    Coroutine, Error, Event, Fault, Frame, Gc, HANDLER_FAILURE, HostCall, Interrupt, Result, State, Status, Value,
 };
 
 /// How many times a message handler may fail and be called on its own error.
@@ -40,6 +40,11 @@ impl State {
                 _ => {}
             }
             let skips_handler = matches!(*error.0, Fault::OutOfMemory);
+            if skips_handler {
+                // What the error leaves behind must be free before the script asks for memory again.
+                self.heap.pace.demand_major();
+                self.heap.interrupt.raise(Interrupt::COLLECT);
+            }
             let value = self.error_value(error);
             self.settle_top();
             let result = match self.catcher() {

@@ -55,6 +55,11 @@ impl Pace {
             || self.allocated_since_major > 64 * live + 32 * self.nursery
     }
 
+    /// Makes the next collection a major one.
+    pub fn demand_major(&mut self) {
+        self.allocated_since_major = usize::MAX / 2;
+    }
+
     /// Sizes the next nursery. `roots` is the size of the stacks that even a minor collection has to scan.
     pub fn collected(&mut self, major: bool, allocated: usize, promoted: usize, live: usize, roots: usize) {
         self.totals.allocated_bytes += allocated as u64;
