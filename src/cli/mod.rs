@@ -13,7 +13,7 @@ use std::os::unix::ffi::OsStrExt;
 
 const VERSION: &str = concat!("Lua 5.4 (offramp ", env!("CARGO_PKG_VERSION"), ")\n");
 
-/// Enough machine stack for the deepest nesting of calls through Rust, with the parser's on top, in any build.
+/// Enough machine stack for the deepest nesting of calls through Rust, with the parser's on top.
 const STACK_SIZE: usize = 8 << 20;
 
 /// Runs the process's command line, and exits.

@@ -37,6 +37,8 @@ impl Default for Options {
 ///
 /// Dropping it runs the finalizers that are left and closes its files.
 ///
+/// A default thread has stack enough for any script, provided that this crate is built with an `opt-level` above 0.
+///
 /// ```
 /// use offramp::{Options, Value, Vm};
 ///
