@@ -8,6 +8,7 @@ pub mod interp;
 pub mod jit;
 pub mod pattern;
 pub mod runtime;
+pub mod stats;
 pub mod stdlib;
 pub mod syntax;
 mod vm;

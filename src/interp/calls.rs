@@ -103,7 +103,7 @@ impl State {
 
     /// Runs a native function in the frame that starts at `function`. Its results end at the top.
     #[inline(always)]
-    pub(super) fn run_native(&mut self, native: Gc<Native>, function: Slot, top: Slot) -> Result<usize> {
+    pub fn run_native(&mut self, native: Gc<Native>, function: Slot, top: Slot) -> Result<usize> {
         (self.stack.base, self.stack.top) = (function.at(1u8), top);
         self.arg_count = top.since(self.stack.base);
         (native.function)(self)
@@ -111,7 +111,7 @@ impl State {
 
     /// Copies `count` results to `to`, as many as are `wanted`. With `MULTI`, the top marks their end.
     #[inline(always)]
-    pub(super) fn place_results(&mut self, to: Slot, from: Slot, count: usize, wanted: u8) {
+    pub fn place_results(&mut self, to: Slot, from: Slot, count: usize, wanted: u8) {
         if wanted == 1 {
             to.set(if count == 0 { Value::NIL } else { from.get() });
         } else if wanted == MULTI {

@@ -628,7 +628,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
 
 /// Counts one run of the instruction at `pc`. Those that start a function are left out of all totals.
 #[inline(always)]
-pub(super) fn count(base: Slot, pc: Pc) {
+pub fn count(base: Slot, pc: Pc) {
     let proto = closure_at(base).proto;
     if let Some(counts) = &proto.counts {
         counts[proto.index_of(pc)].update(|count| count + 1);

@@ -12,5 +12,5 @@ mod slow;
 mod throw;
 
 pub use control::Control;
-pub use dispatch::{Stop, step};
+pub use dispatch::{Stop, count, step};
 pub use slow::{Operands, operands};

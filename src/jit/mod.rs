@@ -1,4 +1,188 @@
 //! The tracing JIT.
+//!
+//! ```text
+//!   hot place or hot exit -> record -> opt -> regalloc + emit -> code memory -> link
+//! ```
+//!
+//! This file is the loop that decides what happens next: run a trace, record one, or go back to the interpreter.
 
+mod compile;
 pub mod emit;
+mod exit;
+pub mod helpers;
+mod invalidate;
 pub mod ir;
+mod link;
+pub mod opt;
+pub mod policy;
+pub mod record;
+pub mod regalloc;
+pub mod trace;
+
+use crate::bytecode::{MULTI, Op};
+use crate::runtime::{Hotness, Interrupt, Pc, Result, Slot, State, Tier};
+pub use compile::PhaseTimes;
+use emit::{Arch, Backend, CodeMemory, Mach, Stubs};
+pub use invalidate::Dropped;
+use link::Entries;
+pub use link::{Entry, EntryId, EntryKind};
+use policy::{Functions, Params, Splitting, Stress};
+use trace::{Trace, TraceId};
+
+/// The numbers with which generated code comes out when a call or a return has no trace to go on in.
+const UNLINKED_CALL: u32 = 0;
+const UNLINKED_RETURN: u32 = 1;
+
+/// What the JIT does next.
+enum Next {
+    Interpret,
+    /// Has the interpreter run one instruction, and come back.
+    Step,
+    /// Execution has come to this entry, from the interpreter if `is_hot`.
+    Arrive { entry: EntryId, is_hot: bool },
+    Run { code: usize, base: Slot },
+}
+
+pub struct Jit {
+    pub params: Params,
+    pub stress: Stress,
+    /// Whether traces count their runs, and keep what reports need.
+    pub is_observed: bool,
+    backend: Box<dyn Backend>,
+    memory: CodeMemory,
+    stubs: Stubs,
+    /// Where traces start in code memory, after the shared code.
+    first_trace_address: usize,
+    /// The size of the traces in code memory, as reports count it.
+    code_bytes: usize,
+    pub functions: Functions,
+    pub entries: Entries,
+    pub traces: Vec<Trace>,
+    /// The trace of each exit number.
+    exit_owners: Vec<TraceId>,
+    dependents: invalidate::Dependents,
+    pub splitting: Splitting,
+    pub dropped: Vec<Dropped>,
+    pub times: PhaseTimes,
+    random: u64,
+}
+
+impl Jit {
+    /// Makes a JIT for `state`, which has loaded no code yet. Fails, with the reason, if this machine cannot have one.
+    pub fn new(state: &mut State, mut params: Params, stress: Stress, is_observed: bool) -> std::result::Result<Jit, String> {
+        if stress.eager {
+            (params.hot_loop, params.hot_call, params.hot_exit, params.hot_link) = (1, 1, 1, 1);
+        }
+        params.code_kib = params.code_kib.min(60 << 10);
+        let backend = Arch::host().ok_or("there is no back end for this processor")?.backend();
+        let refused = |error: std::io::Error| format!("executable memory was refused: {error}");
+        let mut memory = CodeMemory::new((params.code_kib as usize * 2 + 2048) << 10).map_err(refused)?;
+        let (shared, stubs) = backend.stubs(memory.next_address());
+        memory.append(&shared).map_err(refused)?;
+        let unlinked = memory.next_address();
+        let exits = backend.encode(&[Mach::Exit(UNLINKED_CALL), Mach::Exit(UNLINKED_RETURN)], unlinked, &stubs);
+        memory.append(&exits.bytes).and_then(|_| memory.seal()).map_err(refused)?;
+        state.hot = Hotness {
+            calls: params.hot_call as i32,
+            loops: params.hot_loop as i32,
+            unlinked_call: unlinked as u64,
+            unlinked_return: unlinked as u64 + u64::from(exits.offsets[1]),
+        };
+        Ok(Jit {
+            params,
+            stress,
+            is_observed,
+            backend,
+            first_trace_address: memory.next_address(),
+            memory,
+            stubs,
+            code_bytes: 0,
+            functions: Functions::default(),
+            entries: Entries::default(),
+            traces: Vec::new(),
+            exit_owners: vec![TraceId::MAX; 2],
+            dependents: invalidate::Dependents::default(),
+            splitting: Splitting::default(),
+            dropped: Vec::new(),
+            times: PhaseTimes::default(),
+            random: 1,
+        })
+    }
+
+    /// The same sequence on every run, for the stress modes.
+    fn random(&mut self, bound: u64) -> u64 {
+        self.random = self.random.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        (self.random >> 33) % bound
+    }
+
+    /// Where the interpreter is handing over.
+    fn take_over(&mut self, state: &mut State, trigger: Option<Pc>) -> Next {
+        match trigger {
+            Some(site) if matches!(site.op, Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall) => {
+                // Lay out the results as a trace's return would have.
+                if site.c != MULTI {
+                    state.stack.top = state.stack.base.at(site.function_register()).at(site.c);
+                }
+                Next::Arrive { entry: self.entry_here(state, true), is_hot: false }
+            }
+            Some(trigger) => {
+                let entry = self.entry_here(state, false);
+                trigger.set_countdown(if self.entries[entry].trace.is_some() { 0 } else { 2 });
+                Next::Arrive { entry, is_hot: true }
+            }
+            None if matches!(state.stack.pc.op, Op::Enter | Op::EnterVararg) => Next::Interpret,
+            None => Next::Arrive { entry: self.entry_here(state, false), is_hot: false },
+        }
+    }
+
+    fn arrive(&mut self, state: &mut State, id: EntryId, is_hot: bool) -> Result<Next> {
+        let entry = &mut self.entries[id];
+        if state.heap.interrupt.pending() != 0 {
+            return Ok(Next::Interpret);
+        } else if let Some(trace) = entry.trace {
+            let (pc, base) = (state.stack.pc, state.stack.base);
+            let base = if entry.kind == EntryKind::Return { base.at(pc.offset(-1).function_register()).at(1u8) } else { base };
+            return Ok(Next::Run { code: self.traces[trace as usize].code.start, base });
+        }
+        entry.arrivals += 1;
+        // A place that keeps failing to give a trace is tried ever more rarely.
+        let patience = if entry.attempts > 4 { 1 << entry.attempts.min(24) } else { 0 };
+        if entry.arrivals < patience + if is_hot { 0 } else { self.params.hot_link } {
+            return Ok(Next::Interpret);
+        }
+        self.compile_root(state, id)
+    }
+
+    fn execute(&mut self, state: &mut State, code: usize, base: Slot) -> Result<Next> {
+        if self.memory.seal().is_err() {
+            return Ok(Next::Interpret);
+        }
+        state.frameless = true;
+        // SAFETY: `code` is a live trace, and the state is at the place that it was compiled for.
+        let exit = unsafe { emit::enter(&self.stubs, state, base, code) };
+        state.frameless = false;
+        self.leave(state, exit)
+    }
+}
+
+impl Tier for Jit {
+    fn run(&mut self, state: &mut State, trigger: Option<Pc>) -> Result<bool> {
+        self.drop_broken(state, None);
+        if self.stress.invalidate {
+            self.drop_at_random(state);
+        }
+        let mut next = self.take_over(state, trigger);
+        loop {
+            next = match next {
+                Next::Interpret => return Ok(false),
+                Next::Step => return Ok(state.heap.interrupt.pending() & Interrupt::HOOK == 0),
+                Next::Arrive { entry, is_hot } => self.arrive(state, entry, is_hot)?,
+                Next::Run { code, base } => self.execute(state, code, base)?,
+            };
+        }
+    }
+
+    fn sweep(&mut self, state: &mut State) {
+        self.drop_collected(state);
+    }
+}

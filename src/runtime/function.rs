@@ -32,6 +32,7 @@ pub struct Declaration {
 
 /// How a prototype's frames look to a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Visibility {
     Script,
     /// A library function written in Lua. It looks like a native one.
@@ -90,6 +91,12 @@ impl Pc {
     #[inline(always)]
     pub fn string(self) -> Gc<Str> {
         Gc::from_bits(self.k << 16 >> 16)
+    }
+
+    /// For a call, the register that the callee's frame starts in.
+    #[inline(always)]
+    pub fn function_register(self) -> u8 {
+        if self.op == Op::IterCall { self.a + 4 } else { self.a }
     }
 
     /// For a back edge or a function's first instruction, sets how many more runs make it hot.
@@ -163,6 +170,7 @@ pub type NativeFn = fn(&mut State) -> Result<usize>;
 /// What a native function may do when a trace calls it without a frame. Before it calls Lua, collects, or looks at
 /// frames, and before it has changed anything, it must call [`State::need_frame`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Effect {
     /// It changes no table or cell that existed before. Files and its own upvalues do not count.
     Reads,
@@ -328,6 +336,7 @@ impl State {
         visibility: Visibility,
     ) -> Result<Gc<Proto>> {
         let mut code: Box<[Instr]> = function.code.as_slice().into();
+self.bytecodes_loaded += code.len() as u64;
         for instr in &mut code {
             match instr.op {
                 Op::Enter | Op::EnterVararg | Op::EnterLibrary => {

@@ -15,7 +15,7 @@ macro_rules! events {
 
         impl Event {
             pub const NAMES: &[&str] = &[$($name),*];
-            const ALL: &[Event] = &[$(Event::$event),*];
+            pub const ALL: &[Event] = &[$(Event::$event),*];
         }
     };
 }

@@ -211,7 +211,7 @@ pub struct Stack {
     /// No frame may reach past this.
     pub limit: Slot,
     pub start: Slot,
-    pub(super) size: usize,
+    pub(crate) size: usize,
 }
 
 impl Stack {

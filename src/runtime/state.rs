@@ -57,6 +57,9 @@ pub struct State {
     pub spills: [u64; 512],
     /// How many more bytes traces may avoid allocating before those count towards a collection.
     pub unmade_bytes: i64,
+    /// Under `--jit-stress=exits`, how many more guards pass before one is failed on purpose.
+    pub forced_exit_countdown: i64,
+    pub bytecodes_loaded: u64,
     pub fields: FieldCache,
     pub heap: Heap,
     pub characters: [Option<Gc<Str>>; 256],
@@ -109,7 +112,7 @@ impl State {
             failure: None,
             saved_registers: [0; 64],
             spills: [0; 512],
-            unmade_bytes: 0,
+            unmade_bytes: 0, forced_exit_countdown: 0, bytecodes_loaded: 0,
             events_in_use: 0,
             fields: FieldCache::new(),
             heap,

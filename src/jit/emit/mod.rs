@@ -3,6 +3,7 @@
 mod aarch64;
 mod arch;
 mod encoding;
+mod lower;
 mod mach;
 mod memory;
 #[cfg(test)]
@@ -10,5 +11,6 @@ mod tests;
 mod x64;
 
 pub use arch::Arch;
+pub use lower::{Counters, Lowered, Request, lower};
 pub use mach::*;
 pub use memory::{CodeMemory, enter};

@@ -1,0 +1,234 @@
+//! From a hot place or a hot exit to linked machine code.
+
+use super::emit::{self, Counters, Loc, Mach, Request};
+use super::ir::{ExitId, Ir, Op};
+use super::link::{EntryId, EntryKind};
+use super::policy::{Mark, real_callers};
+use super::record::{End, Inheritance, Place, Plan, Recorder, Recording, Start};
+use super::regalloc::Role;
+use super::trace::{Details, ExitState, Home, Origin, Trace, TraceId};
+use super::{Jit, Next, opt};
+use crate::runtime::{Result, State};
+use crate::stats::Reason;
+use std::cell::Cell;
+use std::time::Instant;
+
+/// How often a loop is recorded again in the hope of a better trip.
+const RETRIES: u8 = 3;
+
+/// The seconds spent in each phase of compiling, when that is observed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PhaseTimes {
+    /// With the optimisations that run meanwhile.
+    pub recording: f64,
+    /// The part of that which went into observing callees.
+    pub observing: f64,
+    pub optimizing: f64,
+    pub allocating: f64,
+    pub encoding: f64,
+    pub linking: f64,
+}
+
+/// Measures from one lap to the next, if it is running.
+struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    fn lap(&mut self) -> f64 {
+        self.0.as_mut().map_or(0.0, |last| std::mem::replace(last, Instant::now()).elapsed().as_secs_f64())
+    }
+}
+
+impl Jit {
+    fn plan(&self, attempts: u8) -> Plan {
+        Plan {
+            may_retry: false,
+            over_budget: false,
+            max_length: (self.params.trace_length.min(8000) as usize) >> attempts.saturating_sub(RETRIES).min(8),
+            can_round: self.backend.can_round(),
+            keep_as_recorded: self.is_observed,
+            forced_exits: self.stress.exits,
+            is_timed: self.is_observed,
+        }
+    }
+
+    pub(super) fn compile_root(&mut self, state: &mut State, id: EntryId) -> Result<Next> {
+        let entry = &mut self.entries[id];
+        (entry.arrivals, entry.attempts, entry.callers) = (0, entry.attempts.saturating_add(1), real_callers(state, &entry.frame.function));
+        let (attempts, is_return) = (entry.attempts - 1, entry.kind == EntryKind::Return);
+        let place = Place::of_root(&entry.frame, entry.pc, usize::MAX, is_return);
+        let plan = Plan { may_retry: attempts < RETRIES && !self.stress.eager, ..self.plan(attempts) };
+        self.compile(state, Origin::Root(id), place, plan, !is_return)
+    }
+
+    pub(super) fn compile_side(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
+        let exit_state = &mut self.traces[id as usize].exit_states[exit as usize];
+        (exit_state.tried_at, exit_state.attempts) = (exit_state.count, exit_state.attempts.saturating_add(1));
+        let (attempts, parent) = (exit_state.attempts, &self.traces[id as usize]);
+        let (info, step, place) = (parent.exits[exit as usize], parent.step(exit), parent.place(exit).clone());
+        let (function, index) = (&step.frame.function, step.index as usize);
+        if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested) {
+            function.mark(index, Mark::Untyped);
+        }
+        if self.chain_length(id, exit) > self.params.polymorphism {
+            function.mark(index, Mark::Generic);
+        }
+        let root = &self.traces[parent.root as usize];
+        let Origin::Root(entry) = root.origin else { unreachable!("a tree's root is a root") };
+        let budget = if self.entries[entry].kind == EntryKind::Merge { 0 } else { self.params.side_budget };
+        let plan = Plan { over_budget: root.tree_size >= budget, ..self.plan(RETRIES + attempts - 1) };
+        let is_polymorphic = matches!(info.reason, Reason::TypeMismatch | Reason::ShapeMismatch | Reason::CalleeChanged);
+        let (function, callers) = (self.entries[entry].frame.function.clone(), &self.entries[entry].callers);
+        let is_inside = step.frame.chain().any(|frame| frame.function.id == function.id);
+        if is_polymorphic && is_inside && self.params.splitting && self.splitting.consider(state, &self.params, &function, callers) {
+            self.reconnect(state, &function);
+        }
+        let must_advance = place.done <= info.step && !place.has_raw_results;
+        self.compile(state, Origin::Side(id, exit), place, plan, must_advance)
+    }
+
+    /// How many guards of one instruction have failed in a row, by the time this one has.
+    fn chain_length(&self, id: TraceId, exit: ExitId) -> u32 {
+        let trace = &self.traces[id as usize];
+        let info = trace.exits[exit as usize];
+        let varies = !matches!(info.reason, Reason::BranchFlipped | Reason::LoopDone | Reason::KeyPresence | Reason::IndexOutOfBounds);
+        u32::from(varies) + if info.step == 0 { trace.chain } else { 0 }
+    }
+
+    fn compile(&mut self, state: &mut State, origin: Origin, place: Place, plan: Plan, must_advance: bool) -> Result<Next> {
+        let (mut watch, mut params) = (Stopwatch(self.is_observed.then(Instant::now)), Vec::new());
+        let inheritance = match origin {
+            Origin::Root(_) => None,
+            Origin::Side(parent, exit) => {
+                let parent = &self.traces[parent as usize];
+                Some(Inheritance { snapshot: parent.snapshot(exit), homes: &parent.homes, params: &mut params })
+            }
+        };
+        let (start, has_trace) = (Start { place, inheritance, plan }, |pc| self.entries.has_trace(pc));
+        let (recording, error) = Recorder::new(state, &self.params, &mut self.functions, &has_trace, start).run(must_advance);
+        self.times.recording += watch.lap();
+        // The recording may itself have broken what it, or its parent, had assumed.
+        let is_broken = |assumption| state.assumptions.broken.iter().any(|broken| broken.0 == assumption);
+        let recording = recording.filter(|recording| !recording.dependencies.assumptions.iter().any(|assumed| is_broken(assumed.0)));
+        self.drop_broken(state, None);
+        let has_parent = |origin| !matches!(origin, Origin::Side(parent, _) if !self.traces[parent as usize].is_alive);
+        let trace = recording.filter(|_| has_parent(origin)).and_then(|recording| self.install(state, origin, recording, &params, &mut watch));
+        if let Some(error) = error {
+            return Err(error);
+        }
+        Ok(match (trace.map(|id| &self.traces[id as usize]), origin) {
+            (Some(Trace { end: End::Loop, .. }), Origin::Root(entry)) | (Some(&Trace { target: Some(entry), .. }), _) => {
+                Next::Arrive { entry, is_hot: false }
+            }
+            _ => Next::Interpret,
+        })
+    }
+
+    fn install(&mut self, state: &mut State, origin: Origin, mut recording: Recording, params: &[Loc], watch: &mut Stopwatch) -> Option<TraceId> {
+        self.times.observing += recording.observing_seconds;
+        let as_recorded = recording.as_recorded.take().or_else(|| self.is_observed.then(|| recording.ir.clone()));
+        if self.params.dead_code {
+            recording.savings.dead = opt::remove_dead_code(&mut recording.ir);
+        }
+        self.times.optimizing += watch.lap();
+        let (id, first_exit, end_count) = (self.traces.len() as TraceId, self.exit_owners.len() as u32, Box::new(Cell::new(0)));
+        let parent = if let Origin::Side(parent, exit) = origin { Some((&self.traces[parent as usize], exit)) } else { None };
+        let ticking_parent = parent.filter(|(parent, exit)| parent.ticks && parent.exit_states[*exit as usize].is_in_loop);
+        let counters = Counters { end: end_count.as_ptr() as usize, parent_trips: ticking_parent.map(|(parent, _)| parent.end_count.as_ptr() as usize) };
+        let (ir, root) = (&recording.ir, parent.map_or(id, |(parent, _)| parent.root));
+        let lowered = emit::lower(&Request {
+            ir,
+            registers: self.backend.registers(),
+            most_registers: if self.stress.regs { 5 } else { usize::MAX },
+            params,
+            first_exit,
+            counters: self.is_observed.then_some(counters),
+        })?;
+        self.times.allocating += watch.lap();
+        let (address, ops): (_, Vec<Mach>) = (self.memory.next_address(), lowered.code.iter().map(|op| op.mach).collect());
+        let code = self.backend.encode(&ops, address, &self.stubs);
+        let sizes = lowered.code.iter().zip(code.offsets.windows(2)).filter(|(op, _)| op.role != Role::Padding);
+        let code_bytes = sizes.map(|(_, span)| (span[1] - span[0]) as usize).sum();
+        self.times.encoding += watch.lap();
+        self.code_bytes += code_bytes;
+        if self.code_bytes > (self.params.code_kib as usize) << 10 || !matches!(self.memory.append(&code.bytes), Ok(Some(_))) {
+            self.drop_all(state);
+            return None;
+        }
+        let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
+        let Recording { mut ir, end, places, steps, dependencies, decisions, limit, savings, .. } = recording;
+        let details = self.is_observed.then(|| Details { ir: ir.clone(), as_recorded, ops: lowered.code, offsets: code.offsets, decisions, savings, limit });
+        self.exit_owners.resize(self.exit_owners.len() + ir.exits.len(), id);
+        self.traces.push(Trace {
+            origin,
+            root,
+            is_alive: true,
+            code: address..address + code.bytes.len(),
+            code_bytes,
+            end,
+            target: None,
+            first_exit,
+            exits: std::mem::take(&mut ir.exits),
+            exit_states,
+            snapshots: ir.snapshots,
+            places,
+            homes,
+            steps,
+            dependencies,
+            chain: if let Origin::Side(parent, exit) = origin { self.chain_length(parent, exit) } else { 0 },
+            tree_size: 0,
+            end_count,
+            ticks: lowered.ticks,
+            details: details.map(Box::new),
+        });
+        self.attach(state, id);
+        self.times.linking += watch.lap();
+        Some(id)
+    }
+
+    /// Makes a new trace reachable, and links its end.
+    fn attach(&mut self, state: &State, id: TraceId) {
+        self.depend(id);
+        match self.traces[id as usize].origin {
+            Origin::Root(entry) => {
+                self.entries[entry].attempts = 0;
+                self.set_trace(state, entry, Some(id));
+            }
+            Origin::Side(parent, exit) => {
+                let root = self.traces[id as usize].root;
+                self.traces[root as usize].tree_size += 1;
+                let exit_state = &mut self.traces[parent as usize].exit_states[exit as usize];
+                (exit_state.side_trace, exit_state.attempts) = (Some(id), 0);
+                self.link(parent, exit, id);
+            }
+        }
+        if self.traces[id as usize].end == End::Link {
+            self.connect(state, id);
+        }
+    }
+}
+
+/// Finds each exit's branch and stub in the code.
+fn exit_states(ir: &Ir, ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Vec<ExitState> {
+    let mut states: Vec<ExitState> = ir.exits.iter().map(|_| ExitState::default()).collect();
+    let head = ir.loop_head();
+    for (op, span) in ops.iter().zip(offsets.windows(2)) {
+        let Some(state) = ir[op.source].op.exit().map(|exit| &mut states[exit as usize]) else { continue };
+        state.is_in_loop = head.is_some_and(|head| op.source > head);
+        match op.mach {
+            Mach::Branch { .. } | Mach::BranchOnMemory { .. } => state.branch = span[0]..span[1],
+            Mach::Exit(_) => state.stub = span[0],
+            _ => {}
+        }
+    }
+    states
+}
+
+fn homes(ir: &Ir, locations: &[Option<Loc>]) -> Vec<Home> {
+    let home = |(inst, loc): (&super::ir::Inst, &Option<Loc>)| match inst.op {
+        Op::Const(bits) => Home::At(Loc::Const(bits), inst.class),
+        Op::New(class) => Home::Unmade(class),
+        Op::Inside(offset) => Home::Inside(inst.args[0], offset),
+        _ => loc.map_or(Home::Nowhere, |loc| Home::At(loc, inst.class)),
+    };
+    ir.insts.iter().zip(locations).map(home).collect()
+}

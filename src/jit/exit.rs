@@ -1,0 +1,155 @@
+//! Leaving a trace: rebuilding the interpreter's state from a snapshot, and deciding what comes next.
+
+use super::emit::Loc;
+use super::ir::{ExitId, Ref, Width};
+use super::policy::Mark;
+use super::trace::{Home, Trace, TraceId};
+use super::{Jit, Next, UNLINKED_CALL, UNLINKED_RETURN};
+use crate::bytecode::MULTI;
+use crate::runtime::{Fault, Gc, Link, Pc, RawSlot, Result, Slot, State, Tag};
+use crate::stats::Reason;
+
+/// How many bytes of objects that were never made count towards a collection at a time.
+const UNMADE_BYTES: usize = 256 << 10;
+
+fn slot_at(base: Slot, index: i32) -> Slot {
+    Slot(base.0.wrapping_offset(index as isize))
+}
+
+/// Pads the results of the call at `site`, which end at the top, to as many as it wants.
+fn pad_results(state: &mut State, site: Pc) {
+    if site.c != MULTI {
+        state.stack.top.clear_to(state.stack.base.at(site.function_register()).at(site.c));
+    }
+}
+
+impl Trace {
+    /// Writes what an exit's snapshot holds to the stack, and moves the state to its place.
+    #[inline]
+    fn restore(&self, state: &mut State, exit: ExitId, base: Slot) {
+        let (snapshot, place) = (self.snapshot(exit), self.place(exit));
+        let allocate = |object: &super::ir::Object| match self.homes[object.name.index()] {
+            Home::Unmade(class) => state.heap.allocate_cell(class.into()) as u64,
+            _ => unreachable!("a snapshot's objects are unmade"),
+        };
+        let objects: Vec<u64> = snapshot.objects.iter().map(allocate).collect();
+        let address = |name: Ref| objects[snapshot.objects.iter().position(|object| object.name == name).expect("it is in the snapshot")];
+        let value = |name: Ref| match self.homes[name.index()] {
+            Home::At(Loc::Reg(reg), _) => state.saved_registers[reg.0 as usize],
+            Home::At(Loc::Spill(slot), _) => state.spills[slot as usize],
+            Home::At(Loc::Const(bits), _) => bits,
+            Home::Unmade(_) => address(name),
+            Home::Inside(object, offset) => address(object) + offset as u64,
+            Home::Nowhere => unreachable!("a snapshot keeps its values alive"),
+        };
+        for (object, &address) in snapshot.objects.iter().zip(&objects) {
+            *Gc::<u64>::from_bits(address) = 0;
+            for &(access, field) in &object.fields {
+                let (at, bits) = (address + access.offset as u64, value(field));
+                match access.width {
+                    Width::U8 => *Gc::<u8>::from_bits(at) = bits as u8,
+                    Width::U32 | Width::I32 => *Gc::<u32>::from_bits(at) = bits as u32,
+                    Width::U64 => *Gc::<u64>::from_bits(at) = bits,
+                }
+            }
+        }
+        for slot in snapshot.slots.iter().filter(|slot| slot.dirty) {
+            let real = slot_at(base, slot.index);
+            if slot.bits.is_some() {
+                real.set_bits(value(slot.bits));
+            }
+            if slot.word.is_some() {
+                real.set_link(Tag::Function, Link(value(slot.word)));
+            } else {
+                real.set_tag(Tag::ALL[value(slot.tag) as usize]);
+            }
+        }
+        (state.stack.base, state.stack.pc) = (slot_at(base, place.frame.base), place.pc);
+        if let Some(top) = place.top {
+            state.stack.top = slot_at(base, top);
+        } else if place.has_raw_results {
+            pad_results(state, place.pc.offset(-1));
+        }
+    }
+}
+
+impl Jit {
+    /// Generated code has come out with the exit `number`.
+    pub(super) fn leave(&mut self, state: &mut State, number: u32) -> Result<Next> {
+        let registers = self.backend.registers();
+        let base = Slot(state.saved_registers[registers.base.0 as usize] as *mut RawSlot);
+        if number <= UNLINKED_RETURN {
+            return Ok(self.leave_unlinked(state, number, base));
+        }
+        let id = self.exit_owners[number as usize];
+        let trace = &mut self.traces[id as usize];
+        let exit = (number - trace.first_exit) as ExitId;
+        trace.restore(state, exit, base);
+        let (info, frame_base) = (trace.exits[exit as usize], trace.step(exit).frame.base);
+        let exit_state = &mut trace.exit_states[exit as usize];
+        exit_state.count += 1;
+        if self.is_observed {
+            exit_state.came = info.subject.filter(|_| !info.reason.is_routine()).map(|register| slot_at(base, frame_base).at(register).tag());
+            if trace.ticks && exit_state.is_in_loop {
+                trace.end_count.update(|count| count + state.saved_registers[registers.ticks.0 as usize]);
+            }
+        }
+        match info.reason {
+            Reason::TraceEnd => return Ok(Next::Arrive { entry: trace.target.expect("it is connected"), is_hot: false }),
+            Reason::Interpreted => return Ok(Next::Step),
+            Reason::LibraryFailed => return self.leave_failed(state, id, exit),
+            Reason::Invalidated => self.drop_broken(state, Some((id, exit))),
+            Reason::Forced => state.forced_exit_countdown = 1 + self.random(200) as i64,
+            Reason::GcDue if state.unmade_bytes < 0 => {
+                state.unmade_bytes = UNMADE_BYTES as i64;
+                state.heap.charge(UNMADE_BYTES);
+            }
+            Reason::GcDue => {}
+            // If this fails, the interpreter finds out for itself.
+            Reason::StackGrew => drop(state.ensure_stack(state.stack.base, state.stack.limit.since(state.stack.start) / 4 + 64)),
+            _ => return self.consider_side_trace(state, id, exit),
+        }
+        Ok(Next::Interpret)
+    }
+
+    fn leave_unlinked(&mut self, state: &mut State, number: u32, base: Slot) -> Next {
+        let (function, link) = (base.below(1), base.below(1).link());
+        if number == UNLINKED_CALL {
+            (state.stack.base, state.stack.pc) = (base, function.get().as_closure().expect("it was called").proto.pc(0));
+        } else {
+            (state.stack.base, state.stack.pc) = (function.below(link.offset().into()), link.site().offset(1));
+            pad_results(state, link.site());
+        }
+        Next::Arrive { entry: self.entry_here(state, number == UNLINKED_RETURN), is_hot: false }
+    }
+
+    /// A library function has raised an error, which gets its frame now, or has asked for a frame to run in.
+    fn leave_failed(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
+        match state.failure.take() {
+            Some(error) if !matches!(*error.0, Fault::NeedsFrame) => {
+                let (pc, function) = (state.stack.pc, state.stack.base.at(state.stack.pc.function_register()));
+                crate::interp::count(state.stack.base, pc);
+                function.set_link(Tag::Native, Link::new(pc, pc.function_register()));
+                (state.stack.base, state.stack.top) = (function.at(1u8), function.at(1 + state.arg_count));
+                Err(error)
+            }
+            Some(_) => {
+                let step = self.traces[id as usize].step(exit);
+                if self.traces[id as usize].exit_states[exit as usize].count > self.params.hot_exit.into() {
+                    step.frame.function.mark(step.index as usize, Mark::NeedsFrame);
+                }
+                Ok(Next::Step)
+            }
+            None => Ok(Next::Interpret),
+        }
+    }
+
+    fn consider_side_trace(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
+        let exit_state = &self.traces[id as usize].exit_states[exit as usize];
+        let is_hot = exit_state.count - exit_state.tried_at >= u64::from(self.params.hot_exit) << exit_state.attempts.min(24);
+        if is_hot && self.params.side_traces && state.heap.interrupt.pending() == 0 {
+            return self.compile_side(state, id, exit);
+        }
+        Ok(Next::Interpret)
+    }
+}

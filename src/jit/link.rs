@@ -1,0 +1,197 @@
+//! Entries, and the jumps between traces.
+//!
+//! An *entry* is a place where a root trace starts, or may one day. A trace that ends there first leaves through an
+//! ordinary exit. Once the entry has a trace, that exit is overwritten with a jump; if the trace is dropped, the old
+//! bytes are put back. A hot guard is linked to its side trace in the same way.
+
+use super::Jit;
+use super::ir::ExitId;
+use super::policy::{Context, FunctionInfo, Mark, Splitting};
+use super::record::Frame;
+use super::trace::TraceId;
+use crate::runtime::{Heap, Link, Pc, State};
+use crate::stats::Refusal;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+pub type EntryId = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    Loop,
+    /// After a function's first instruction, with its arguments in place.
+    Function,
+    /// At a function's first instruction, for callers that do not know whom they call.
+    Call,
+    /// After a call that was not inlined.
+    Return,
+    /// Anywhere else: where paths merge, or a trace had to end.
+    Merge,
+}
+
+pub struct Entry {
+    pub pc: Pc,
+    pub kind: EntryKind,
+    /// The frame that it is in, with the callers that this copy is for.
+    pub frame: Rc<Frame>,
+    pub context: Context,
+    pub trace: Option<TraceId>,
+    /// Since a recording was last tried.
+    pub arrivals: u32,
+    pub attempts: u8,
+    /// The traces that end here.
+    pub incoming: Vec<TraceId>,
+    /// The real callers when its trace was recorded.
+    pub callers: Vec<(Link, bool)>,
+}
+
+#[derive(Default)]
+pub struct Entries {
+    pub all: Vec<Entry>,
+    /// By the instruction's address, plus 1 for a return.
+    plain: FxHashMap<u64, EntryId>,
+    copies: FxHashMap<(Pc, Context), EntryId>,
+}
+
+impl std::ops::Index<EntryId> for Entries {
+    type Output = Entry;
+
+    fn index(&self, id: EntryId) -> &Entry {
+        &self.all[id as usize]
+    }
+}
+
+impl std::ops::IndexMut<EntryId> for Entries {
+    fn index_mut(&mut self, id: EntryId) -> &mut Entry {
+        &mut self.all[id as usize]
+    }
+}
+
+impl Entries {
+    fn add(&mut self, pc: Pc, frame: Frame, is_return: bool) -> EntryId {
+        let kind = match frame.function.index_of(pc) {
+            _ if is_return => EntryKind::Return,
+            index if frame.function.is(index, Mark::LoopHeader) => EntryKind::Loop,
+            0 => EntryKind::Call,
+            1 => EntryKind::Function,
+            _ => EntryKind::Merge,
+        };
+        let (context, frame) = (frame.context(), Rc::new(frame));
+        self.all.push(Entry { pc, kind, frame, context, trace: None, arrivals: 0, attempts: 0, incoming: Vec::new(), callers: Vec::new() });
+        self.all.len() as EntryId - 1
+    }
+
+    fn plain(&mut self, pc: Pc, is_return: bool, function: impl FnOnce() -> Rc<FunctionInfo>) -> EntryId {
+        let key = pc.bits() + u64::from(is_return);
+        self.plain.get(&key).copied().unwrap_or_else(|| {
+            let id = self.add(pc, Frame::alone(function(), 0, true), is_return);
+            *self.plain.entry(key).or_insert(id)
+        })
+    }
+
+    pub fn has_trace(&self, pc: Pc) -> bool {
+        self.plain.get(&pc.bits()).is_some_and(|&id| self[id].trace.is_some())
+    }
+
+    /// Forgets the entries in functions that have died, since their addresses will be used again.
+    pub fn sweep(&mut self, heap: &Heap) {
+        let is_alive = |id: &EntryId| self.all[*id as usize].frame.chain().all(|frame| !heap.is_dead(frame.function.proto.into()));
+        self.plain.retain(|_, id| is_alive(id));
+        self.copies.retain(|_, id| is_alive(id));
+    }
+}
+
+/// Bytes of code that a link has replaced.
+pub struct Patch {
+    address: usize,
+    original: Vec<u8>,
+}
+
+impl Jit {
+    /// The entry for where the interpreter is.
+    pub(super) fn entry_here(&mut self, state: &State, is_return: bool) -> EntryId {
+        let closure = || state.stack.base.below(1).get().as_closure().expect("a Lua function is running");
+        self.entries.plain(state.stack.pc, is_return, || self.functions.get(closure().proto))
+    }
+
+    /// The entry for `pc` in `frame`: a copy for the known callers if the function is split, and there is budget.
+    fn entry_for(&mut self, state: &State, pc: Pc, frame: &Frame) -> EntryId {
+        let function = &frame.function;
+        let mut own_frames = 0;
+        let is_shallow = |caller: &&Frame| {
+            own_frames += u32::from(caller.function.id == function.id);
+            own_frames <= self.params.split_recursion
+        };
+        let depth = frame.chain().skip(1).take_while(is_shallow).count().min(function.split_depth.get().into());
+        let frame = frame.moved(0, depth);
+        let key = (pc, frame.context());
+        if let Some(&id) = self.entries.copies.get(&key) {
+            return id;
+        } else if depth > 0 && self.splitting.used >= Splitting::budget(state, &self.params) {
+            self.splitting.refuse(function, Refusal::OutOfBudget);
+        } else if depth > 0 {
+            self.splitting.used += function.function.code.len() as u64;
+            let id = self.entries.add(pc, frame, false);
+            return *self.entries.copies.entry(key).or_insert(id);
+        }
+        self.entries.plain(pc, false, || function.clone())
+    }
+
+    /// Finds the entry that a trace ends at, and links it if that has a trace.
+    pub(super) fn connect(&mut self, state: &State, id: TraceId) {
+        let (trace, exit) = (&self.traces[id as usize], self.traces[id as usize].last_exit());
+        let place = trace.place(exit).clone();
+        let entry = self.entry_for(state, place.pc, &place.frame);
+        let previous = self.traces[id as usize].target.replace(entry);
+        if previous != Some(entry) {
+            previous.inspect(|&previous| self.entries[previous].incoming.retain(|&other| other != id));
+            self.entries[entry].incoming.push(id);
+            self.unlink(id, exit);
+            self.entries[entry].trace.inspect(|&target| self.link(id, exit, target));
+        }
+    }
+
+    /// A function has been split, or split deeper: sends each trace that ends in it to the copy for its callers.
+    pub(super) fn reconnect(&mut self, state: &State, function: &FunctionInfo) {
+        let entries = self.entries.all.iter().filter(|entry| entry.frame.function.id == function.id);
+        for id in entries.flat_map(|entry| entry.incoming.clone()).collect::<Vec<_>>() {
+            self.connect(state, id);
+        }
+    }
+
+    /// Gives an entry a trace, or takes its trace away, and tells everything that leads there.
+    pub(super) fn set_trace(&mut self, state: &State, id: EntryId, trace: Option<TraceId>) {
+        let entry = &mut self.entries[id];
+        (entry.trace, entry.arrivals) = (trace, 0);
+        let code = trace.map(|trace| self.traces[trace as usize].code.start as u64);
+        let (mut pc, mut site) = (entry.pc, entry.pc.offset(-1));
+        match entry.kind {
+            EntryKind::Call => pc.k = code.unwrap_or(state.hot.unlinked_call),
+            EntryKind::Return => (site.k, site.d) = (code.unwrap_or(state.hot.unlinked_return), code.is_some().into()),
+            EntryKind::Loop | EntryKind::Function | EntryKind::Merge => {}
+        }
+        for source in entry.incoming.clone() {
+            let exit = self.traces[source as usize].last_exit();
+            match trace {
+                Some(target) => self.link(source, exit, target),
+                None => self.unlink(source, exit),
+            }
+        }
+    }
+
+    pub(super) fn link(&mut self, source: TraceId, exit: ExitId, target: TraceId) {
+        let (start, target) = (self.traces[source as usize].code.start, self.traces[target as usize].code.start);
+        let state = &mut self.traces[source as usize].exit_states[exit as usize];
+        let (branch, stub) = (start + state.branch.start as usize, start + state.stub as usize);
+        let direct = (!state.branch.is_empty()).then(|| self.backend.retarget(self.memory.read(branch, state.branch.len()), branch, target));
+        let (address, bytes) = direct.flatten().map_or_else(|| (stub, self.backend.jump(stub, target)), |bytes| (branch, bytes));
+        state.patch = Some(Patch { address, original: self.memory.read(address, bytes.len()).to_vec() });
+        self.memory.write(address, &bytes).expect("code memory that was granted can be changed");
+    }
+
+    pub(super) fn unlink(&mut self, source: TraceId, exit: ExitId) {
+        if let Some(Patch { address, original }) = self.traces[source as usize].exit_states[exit as usize].patch.take() {
+            self.memory.write(address, &original).expect("code memory that was granted can be changed");
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What the JIT knows of each function: its loops and merge points, and what its sites have turned out to need.
+
+use crate::bytecode::{Chunk, Function, Op};
+use crate::runtime::{Counts, Gc, Heap, Pc, Proto, Visibility};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+/// A property of one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    LoopHeader = 1,
+    /// More than one path leads here.
+    Merge = 2,
+    /// The values that it reads have varied in type, so their tags are checked only where they are used.
+    Untyped = 4,
+    /// It has seen too many shapes, callees or counts, and is recorded in the form that takes any.
+    Generic = 8,
+    /// It has called a library function that needed a real frame.
+    NeedsFrame = 16,
+}
+
+/// It outlives its prototype, for the sake of reports.
+pub struct FunctionInfo {
+    /// Only to be followed while a trace or a frame keeps it alive.
+    pub proto: Gc<Proto>,
+    /// Functions are numbered in the order that the JIT meets them.
+    pub id: u32,
+    pub chunk: Rc<Chunk>,
+    pub function: Rc<Function>,
+    pub visibility: Visibility,
+    pub counts: Option<Counts>,
+    marks: Vec<Cell<u8>>,
+    /// From each header to its last back edge.
+    pub loops: Vec<RangeInclusive<usize>>,
+    /// For how many levels of callers it has copies.
+    pub split_depth: Cell<u8>,
+}
+
+impl FunctionInfo {
+    fn new(proto: Gc<Proto>, id: u32) -> FunctionInfo {
+        let code = &proto.function.code;
+        let (mut arrivals, mut loop_ends) = (vec![0u32; code.len() + 1], vec![0; code.len()]);
+        for (index, instr) in code.iter().enumerate() {
+            let ends_path = matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep | Op::Return | Op::Return0 | Op::Return1);
+            arrivals[index + 1] += u32::from(!ends_path);
+            match instr.target(index) {
+                Some(target) if target <= index => loop_ends[target] = index,
+                Some(target) => arrivals[target] += 1,
+                None => {}
+            }
+        }
+        let mark = |(&arrivals, &end): (&u32, &usize)| {
+            Cell::new(u8::from(end > 0) * Mark::LoopHeader as u8 + u8::from(arrivals > 1) * Mark::Merge as u8)
+        };
+        FunctionInfo {
+            proto,
+            id,
+            chunk: proto.chunk.clone(),
+            function: proto.function.clone(),
+            visibility: proto.visibility,
+            counts: proto.counts.clone(),
+            marks: arrivals.iter().zip(&loop_ends).map(mark).collect(),
+            loops: loop_ends.iter().enumerate().filter(|&(_, &end)| end > 0).map(|(header, &end)| header..=end).collect(),
+            split_depth: Cell::new(0),
+        }
+    }
+
+    pub fn index_of(&self, pc: Pc) -> usize {
+        self.proto.index_of(pc)
+    }
+
+    pub fn is(&self, index: usize, mark: Mark) -> bool {
+        self.marks[index].get() & mark as u8 != 0
+    }
+
+    pub fn mark(&self, index: usize, mark: Mark) {
+        self.marks[index].update(|marks| marks | mark as u8);
+    }
+
+    pub fn innermost_loop(&self, index: usize) -> Option<&RangeInclusive<usize>> {
+        self.loops.iter().rfind(|range| range.contains(&index))
+    }
+}
+
+#[derive(Default)]
+pub struct Functions {
+    known: FxHashMap<Gc<Proto>, Rc<FunctionInfo>>,
+    count: u32,
+}
+
+impl Functions {
+    pub fn get(&mut self, proto: Gc<Proto>) -> Rc<FunctionInfo> {
+        let info = self.known.entry(proto).or_insert_with(|| {
+            self.count += 1;
+            Rc::new(FunctionInfo::new(proto, self.count))
+        });
+        info.clone()
+    }
+
+    /// Forgets the functions that a major collection has found dead.
+    pub fn sweep(&mut self, heap: &Heap) {
+        self.known.retain(|&proto, _| !heap.is_dead(proto.into()));
+    }
+}

@@ -1,0 +1,208 @@
+//! Arithmetic, concatenation and length.
+
+use super::{Flow, Halt, Recorder, Sym};
+use crate::bytecode::Arith;
+use crate::jit::helpers;
+use crate::jit::ir::{Binary, Class, Cond, Ref, Region, Unary, Width};
+use crate::runtime::{Event, Str, Tag, is_joinable};
+use crate::stats::Reason;
+use std::mem::offset_of;
+
+impl Recorder<'_> {
+    /// A number as a float.
+    pub(super) fn float(&mut self, number: Sym) -> Ref {
+        self.expect(number);
+        if number.seen.tag == Tag::Int { self.b.unary(Unary::ToFloat, number.bits) } else { number.bits }
+    }
+
+    /// A float that has no fraction as an integer. Gives nothing if it is not well inside their range.
+    pub(super) fn truncate(&mut self, float: Ref, seen: f64) -> Option<Ref> {
+        const BOUND: f64 = (1u64 << 62) as f64;
+        (seen.abs() < BOUND).then(|| {
+            let (magnitude, bound) = (self.b.unary(Unary::FAbs, float), self.b.bits(Class::Float, BOUND.to_bits()));
+            self.guard(Cond::FLt, magnitude, bound, Reason::NumberRange);
+            self.b.unary(Unary::ToInt, float)
+        })
+    }
+
+    /// A number with an exact integer value as an integer.
+    pub(super) fn integer(&mut self, number: Sym) -> Option<Ref> {
+        number.seen.as_number().and(number.seen.to_int())?;
+        self.expect(number);
+        let Some(seen) = number.seen.as_float() else { return Some(number.bits) };
+        let int = self.truncate(number.bits, seen)?;
+        let back = self.b.unary(Unary::ToFloat, int);
+        self.guard(Cond::FEq, back, number.bits, Reason::NumberRange);
+        Some(int)
+    }
+
+    pub(super) fn round(&mut self, op: Unary, float: Ref) -> Ref {
+        match op {
+            _ if self.plan.can_round => self.b.unary(op, float),
+            Unary::FFloor => self.b.call(&helpers::FLOOR, &[float]),
+            _ => self.b.call(&helpers::CEIL, &[float]),
+        }
+    }
+
+    pub(super) fn arith(&mut self, op: Arith, left: Sym, right: Sym) -> Flow {
+        if left.seen.as_number().is_none() || right.seen.as_number().is_none() {
+            return self.binary_metamethod(op.into(), left, right);
+        }
+        let both_ints = left.seen.tag == Tag::Int && right.seen.tag == Tag::Int;
+        let result = match op {
+            Arith::Pow | Arith::Div => self.float_arith(op, left, right),
+            Arith::Add | Arith::Sub | Arith::Mul | Arith::Mod | Arith::FloorDiv if !both_ints => self.float_arith(op, left, right),
+            _ => {
+                let (x, y) = (self.integer(left).ok_or(Halt::Interpret)?, self.integer(right).ok_or(Halt::Interpret)?);
+                let result = self.int_arith(op, x, y, right.seen.to_int().unwrap_or(0))?;
+                self.typed(Tag::Int, result)
+            }
+        };
+        self.finish_operation(self.pc, result)
+    }
+
+    pub(super) fn float_arith(&mut self, op: Arith, left: Sym, right: Sym) -> Sym {
+        let (x, y) = (self.float(left), self.float(right));
+        let result = match op {
+            Arith::Add => self.b.binary(Binary::FAdd, x, y),
+            Arith::Sub => self.b.binary(Binary::FSub, x, y),
+            Arith::Mul => self.b.binary(Binary::FMul, x, y),
+            Arith::Div => self.b.binary(Binary::FDiv, x, y),
+            Arith::Pow if self.b.constant(y) == Some(2f64.to_bits()) => self.b.binary(Binary::FMul, x, x),
+            Arith::Pow => self.b.call(&helpers::POW, &[x, y]),
+            Arith::Mod => self.b.call(&helpers::FLOAT_MOD, &[x, y]),
+            _ => {
+                let quotient = self.b.binary(Binary::FDiv, x, y);
+                self.round(Unary::FFloor, quotient)
+            }
+        };
+        self.typed(Tag::Float, result)
+    }
+
+    /// `seen` is what `y` is now.
+    fn int_arith(&mut self, op: Arith, x: Ref, y: Ref, seen: i64) -> Flow<Ref> {
+        let op = match op {
+            Arith::Add => Binary::Add,
+            Arith::Sub => Binary::Sub,
+            Arith::Mul => Binary::Mul,
+            Arith::And => Binary::And,
+            Arith::Or => Binary::Or,
+            Arith::Xor => Binary::Xor,
+            Arith::Shl | Arith::Shr if (0..64).contains(&seen) => {
+                self.guard_with(Cond::Below, y, 64, Reason::NumberRange);
+                if op == Arith::Shl { Binary::Shl } else { Binary::Shr }
+            }
+            Arith::Shl | Arith::Shr => {
+                let count = self.b.binary_with(Binary::Mul, y, if op == Arith::Shl { 1 } else { -1 });
+                return Ok(self.b.call(&helpers::SHIFT_LEFT, &[x, count]));
+            }
+            _ if seen == 0 => return Err(Halt::Interpret),
+            _ if seen < 0 => {
+                self.guard_with(Cond::Ne, y, 0, Reason::NumberRange);
+                return Ok(self.b.call(if op == Arith::Mod { &helpers::INT_MOD } else { &helpers::INT_FLOOR_DIV }, &[x, y]));
+            }
+            _ => {
+                self.guard_with(Cond::Gt, y, 0, Reason::NumberRange);
+                return Ok(self.divide(op == Arith::Mod, x, y));
+            }
+        };
+        Ok(self.b.binary(op, x, y))
+    }
+
+    /// Floor division by a positive number, or its remainder.
+    ///
+    /// For a negative `x`, `x // y` is `~(~x // y)`, and `~x` is not negative. So flipping all bits by the sign, before
+    /// and after, leaves an unsigned division of 63 bits. By a constant, that is a multiplication by its reciprocal.
+    fn divide(&mut self, wants_remainder: bool, x: Ref, y: Ref) -> Ref {
+        let divisor = self.b.constant(y);
+        if let Some(divisor) = divisor.filter(|divisor| divisor.is_power_of_two()) {
+            let (op, operand) = if wants_remainder { (Binary::And, divisor - 1) } else { (Binary::Sar, divisor.ilog2().into()) };
+            return self.b.binary_with(op, x, operand as i64);
+        }
+        let sign = self.b.binary_with(Binary::Sar, x, 63);
+        let magnitude = self.b.binary(Binary::Xor, x, sign);
+        let quotient = match divisor {
+            Some(divisor) => {
+                let reciprocal = (1u128 << (64 + divisor.ilog2())) / u128::from(divisor) + 1;
+                let scaled = self.b.binary_with(Binary::MulHigh, magnitude, reciprocal as i64);
+                self.b.binary_with(Binary::Shr, scaled, divisor.ilog2().into())
+            }
+            None => self.b.binary(Binary::Div, magnitude, y),
+        };
+        let quotient = self.b.binary(Binary::Xor, quotient, sign);
+        if !wants_remainder {
+            return quotient;
+        }
+        let multiple = self.b.binary(Binary::Mul, quotient, y);
+        self.b.binary(Binary::Sub, x, multiple)
+    }
+
+    pub(super) fn unary(&mut self) -> Flow {
+        let (value, negates) = (self.register(self.pc.b), self.pc.op == crate::bytecode::Op::Negate);
+        let (tag, result) = match value.seen.tag {
+            Tag::Float if negates => {
+                let float = self.float(value);
+                (Tag::Float, self.b.unary(Unary::FNeg, float))
+            }
+            Tag::Int | Tag::Float => {
+                let (int, zero) = (self.integer(value).ok_or(Halt::Interpret)?, self.b.int(0));
+                (Tag::Int, if negates { self.b.binary(Binary::Sub, zero, int) } else { self.b.binary_with(Binary::Xor, int, -1) })
+            }
+            _ => return self.binary_metamethod(if negates { Event::Negate } else { Event::Complement }, value, value),
+        };
+        let result = self.typed(tag, result);
+        self.finish_operation(self.pc, result)
+    }
+
+    pub(super) fn string_length(&mut self, string: Sym) -> Ref {
+        self.expect(string);
+        match string.seen.as_str().filter(|_| self.is_constant(string)) {
+            Some(constant) => self.b.int(constant.len as i64),
+            None => self.load(Region::Fixed, Width::U64, string.bits, offset_of!(Str, len)),
+        }
+    }
+
+    pub(super) fn length(&mut self) -> Flow {
+        let value = self.register(self.pc.b);
+        let length = match value.seen.tag {
+            Tag::Str => self.string_length(value),
+            Tag::Table if self.metamethod(value, Event::Len)?.is_none() => self.array_length(value),
+            _ => return self.binary_metamethod(Event::Len, value, value),
+        };
+        let length = self.typed(Tag::Int, length);
+        self.finish_operation(self.pc, length)
+    }
+
+    pub(super) fn concat(&mut self) -> Flow {
+        let first = self.at(self.pc.b);
+        let parts = self.slot_run(first, self.pc.c.into());
+        let result = match parts[..] {
+            [left, right] if !is_joinable(left.seen.tag) || !is_joinable(right.seen.tag) => {
+                return self.binary_metamethod(Event::Concat, left, right);
+            }
+            _ if parts.iter().any(|part| !is_joinable(part.seen.tag)) => return Err(Halt::Interpret),
+            [left, right] => self.concat_two(left, right),
+            _ => {
+                parts.iter().for_each(|&part| self.expect(part));
+                self.flush_from(first);
+                let (address, count) = (self.address_of(first), self.b.int(parts.len() as i64));
+                let string = self.b.call(&helpers::CONCAT, &[address, count]);
+                self.new_string(string)
+            }
+        };
+        self.finish_operation(self.pc, result)
+    }
+
+    pub(super) fn concat_two(&mut self, left: Sym, right: Sym) -> Sym {
+        self.expect(left);
+        self.expect(right);
+        let string = self.b.call(&helpers::CONCAT_TWO, &[left.tag, left.bits, right.tag, right.bits]);
+        self.new_string(string)
+    }
+
+    /// The result of a helper that makes a string.
+    pub(super) fn new_string(&mut self, string: Ref) -> Sym {
+        self.guard_with(Cond::Ne, string, 0, Reason::LibraryFailed);
+        self.typed(Tag::Str, string)
+    }
+}

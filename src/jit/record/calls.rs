@@ -1,0 +1,202 @@
+//! Calls of Lua functions, and what a function does first.
+//!
+//! An inlined call builds nothing. Its function, link and arguments are only dirty slots, which reach the stack if
+//! the trace is left inside the callee.
+
+use super::instruction::MAX_RUN;
+use super::{Decision, Flow, Frame, Halt, Recorder, Sym};
+use crate::bytecode::{MULTI, Op};
+use crate::interp::Control;
+use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
+use crate::jit::policy::{CallSite, FunctionInfo, Mark, Observations};
+use crate::runtime::{Closure, Event, Gc, Link, Proto, Stack, State, Tag, Visibility};
+use crate::stats::{Inlining, Reason};
+use std::mem::offset_of;
+use std::rc::Rc;
+
+/// A check of the stack asks for this many more slots than it needs, which usually covers the next call too.
+pub const STACK_MARGIN: i32 = 12;
+pub const STACK_LIMIT: usize = offset_of!(State, stack) + offset_of!(Stack, limit);
+
+impl Recorder<'_> {
+    pub(super) fn call_instruction(&mut self) -> Flow {
+        let (pc, function) = (self.pc, self.at(self.pc.a));
+        let count = self.run_length(function + 1, pc.b)?;
+        let (callee, args) = (self.slot(function), self.slot_run(function + 1, count));
+        self.call(function, callee, args, Link::new(pc, pc.a))
+    }
+
+    pub(super) fn call_metamethod(&mut self, handler: Sym, args: &[Sym], negate: bool) -> Flow {
+        let live = self.frame.function.proto.live(self.pc);
+        let offset = if self.pc.op == Op::Concat { self.pc.b + self.pc.c } else { live };
+        if handler.seen.tag != Tag::Function || live == MULTI {
+            return Err(Halt::Interpret);
+        }
+        let link = Link::new(self.pc, offset).with(Link::SPECIAL | if negate { Link::NEGATE } else { 0 });
+        self.call(self.at(offset), handler, args.to_vec(), link)
+    }
+
+    /// Calls `callee` in a frame that starts at the slot `function`. That and `args` need not be there yet.
+    pub(super) fn call(&mut self, function: i32, mut callee: Sym, mut args: Vec<Sym>, link: Link) -> Flow {
+        if callee.seen.tag == Tag::Native {
+            return self.call_native(function, callee, &args);
+        } else if callee.seen.tag != Tag::Function {
+            args.insert(0, callee);
+            callee = self.metamethod(callee, Event::Call)?.filter(|handler| handler.seen.tag == Tag::Function).ok_or(Halt::Interpret)?;
+        }
+        let closure: Gc<Closure> = Gc::from_bits(callee.seen.bits);
+        let is_tail = self.pc.op == Op::TailCall && callee.seen.is_script_function();
+        let target = if is_tail { self.call_slot()? } else { function };
+        self.expect_for(callee, Reason::CalleeChanged);
+        let proto = self.load(Region::Fixed, Width::U64, callee.bits, offset_of!(Closure, proto));
+        let is_known = self.is_constant(callee) || self.b.constant(proto).is_some();
+        let info = self.functions.get(closure.proto);
+        let is_generic = !is_known && self.is(Mark::Generic) && !link.has(Link::SPECIAL);
+        if is_generic && self.pc.op == Op::TailCall {
+            let visibility = self.load(Region::Fixed, Width::U8, proto, offset_of!(Proto, visibility));
+            self.guard_with(Cond::Ne.when(is_tail), visibility, Visibility::Library as i64, Reason::CalleeChanged);
+        } else if !is_generic {
+            let expected = self.constant(closure.proto.into()).bits;
+            if closure.proto.closures < 2 || self.is_constant(callee) {
+                self.expect_same(callee, Reason::CalleeChanged);
+            } else {
+                self.guard_about(Some(callee), Cond::Eq, proto, expected, Reason::CalleeChanged);
+            }
+            self.must_link = !self.decide_inlining(&info, closure, &args, is_tail).is_inlined();
+        }
+        self.start_frame(target, callee, &args, link, is_tail, info.clone());
+        if !is_generic {
+            return Ok(());
+        }
+        let (observations, reason) = (Observations::default(), Inlining::Megamorphic);
+        self.decisions.push(Decision { step: self.b.step, callee: info, observations, reason });
+        self.flush_from(i32::MIN);
+        self.store_top(target + 1 + args.len() as i32);
+        let first = self.load(Region::Fixed, Width::U64, proto, offset_of!(Proto, code));
+        let entry = self.load(Region::Volatile, Width::U64, first, offset_of!(crate::bytecode::Instr, k));
+        self.pc = closure.proto.pc(0);
+        self.jump(entry, target + 1)
+    }
+
+    fn start_frame(&mut self, slot: i32, callee: Sym, args: &[Sym], link: Link, is_tail: bool, function: Rc<FunctionInfo>) {
+        let (word, caller) = if is_tail {
+            self.tail_called.push(function.id);
+            self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
+            let word = self.link_word(slot);
+            let caller = self.frame.caller.clone().map(|(link, caller)| (link.with(Link::TAIL), caller));
+            (self.b.binary_with(Binary::Or, word, Link::TAIL as i64), caller)
+        } else {
+            (self.constant_word(link), Some((link, self.frame.clone())))
+        };
+        self.slots.forget_from(slot);
+        self.set_function(slot, callee.bits, word);
+        self.set_results(slot + 1, args, MULTI);
+        self.frame = Rc::new(Frame { function, base: slot + 1, call_slot: Some(slot), caller });
+    }
+
+    fn decide_inlining(&mut self, callee: &Rc<FunctionInfo>, closure: Gc<Closure>, args: &[Sym], is_tail: bool) -> Inlining {
+        let started = self.plan.is_timed.then(std::time::Instant::now);
+        let is_known = |arg: Sym| self.is_constant(arg) || arg.seen.tag == Tag::Function && self.b.unmade_fields(arg.bits) > 0;
+        let frames = self.frame.chain().filter(|frame| frame.function.id == callee.id).count();
+        let tail_calls = self.tail_called.iter().filter(|&&id| id == callee.id).count();
+        let site = CallSite {
+            callee,
+            closure,
+            known_arguments: args.iter().take(64).enumerate().map(|(index, &arg)| u64::from(is_known(arg)) << index).sum(),
+            // Inlining a function's tail call of itself would gain nothing over jumping to its start.
+            recursion: if is_tail && frames > 0 { 2 } else { (frames + tail_calls) as u32 },
+            depth: self.frame.chain().count() as u32,
+            has_budget: !self.plan.over_budget && self.b.ir.insts.len() < self.plan.max_length / 2,
+        };
+        let observations = site.observe(self.state, super::intrinsics::is_intrinsic);
+        let reason = site.decide(&observations, self.params);
+        self.decisions.push(Decision { step: self.b.step, callee: callee.clone(), observations, reason });
+        self.observing_seconds += started.map_or(0.0, |started| started.elapsed().as_secs_f64());
+        reason
+    }
+
+    /// Guards that the stack reaches the slot `end`.
+    pub(super) fn check_stack(&mut self, end: i32) -> Flow {
+        if end > self.checked {
+            if self.real(end + STACK_MARGIN) > self.state.stack.limit {
+                self.state.ensure_stack(self.state.stack.base, (end + STACK_MARGIN - self.frame.base) as usize).map_err(|_| Halt::Interpret)?;
+            }
+            let (needed, limit) = (self.address_of(end + STACK_MARGIN), self.load(Region::Layout, Width::U64, Ref::STATE, STACK_LIMIT));
+            self.guard(Cond::NotBelow, limit, needed, Reason::StackGrew);
+            self.checked = end + STACK_MARGIN;
+        }
+        Ok(())
+    }
+
+    pub(super) fn enter(&mut self) -> Flow {
+        let (pc, base, params) = (self.pc, self.frame.base, i32::from(self.pc.a));
+        if pc.op == Op::Enter && self.top.is_none() && self.index_of_real(self.state.stack.top) >= base + params {
+            let (top, end) = (self.load_top(), self.address_of(base + params));
+            self.guard(Cond::NotBelow, top, end, Reason::CountMismatch);
+            return self.check_stack(self.at(pc.b));
+        }
+        let count = self.run_length(base, MULTI)? as i32;
+        let moved_base = if pc.op == Op::EnterVararg { base + count.max(params) + 2 } else { base };
+        self.check_stack(moved_base + i32::from(pc.b))?;
+        if pc.op == Op::EnterLibrary {
+            return self.check_control_arguments(count);
+        }
+        self.set_results(base + count, &[], (params - count).max(0) as u8);
+        if pc.op == Op::EnterVararg {
+            let (closure, args) = (self.slot(base - 1), self.slot_run(base, params as usize));
+            let (total, word) = (self.constant(i64::from(count.max(params)).into()), self.constant_word(Link::VARARG));
+            self.set_results(base, &[], pc.a);
+            self.set_slot(moved_base - 2, total);
+            self.set_function(moved_base - 1, closure.bits, word);
+            self.set_results(moved_base, &args, pc.a);
+            self.frame = Rc::new(Frame { base: moved_base, ..(*self.frame).clone() });
+            self.own_loop = self.own_loop.filter(|_| base > 0);
+        }
+        Ok(())
+    }
+
+    fn check_control_arguments(&mut self, count: i32) -> Flow {
+        if count < self.pc.a.into() {
+            return Err(Halt::Interpret);
+        }
+        let checked = match Control::ALL[self.pc.c as usize] {
+            Control::Xpcall => Some(self.register(1)).filter(|handler| handler.seen.is_function()),
+            Control::Resume => Some(self.register(0)).filter(|thread| thread.seen.tag == Tag::Thread),
+            _ => return Ok(()),
+        };
+        let (checked, first) = (checked.ok_or(Halt::Interpret)?, self.register(0));
+        self.expect(checked);
+        if checked.seen.is_function() {
+            self.set_results(self.frame.base, &[checked, first], 2);
+        }
+        Ok(())
+    }
+
+    /// The slot with the current frame's link.
+    pub(super) fn call_slot(&mut self) -> Flow<i32> {
+        if let Some(slot) = self.frame.call_slot {
+            return Ok(slot);
+        } else if self.is(Mark::Generic) {
+            return Err(Halt::Interpret);
+        }
+        let count = self.slot(self.frame.base - 2);
+        self.guard_with(Cond::Eq, count.bits, count.seen.bits as i64, Reason::CountMismatch);
+        let slot = self.frame.base - 3 - count.seen.bits as i32;
+        self.frame = Rc::new(Frame { call_slot: Some(slot), ..(*self.frame).clone() });
+        Ok(slot)
+    }
+
+    pub(super) fn vararg(&mut self) -> Flow {
+        let (pc, first) = (self.pc, self.call_slot()? + 1 + i32::from(self.frame.function.function.params));
+        let count = (self.frame.base - 2 - first) as usize;
+        if pc.c == MULTI {
+            if count > MAX_RUN {
+                return Err(Halt::Interpret);
+            }
+            self.check_stack(self.at(pc.a) + count as i32)?;
+        }
+        let values: Vec<Sym> = self.slot_run(first, count.min(pc.c.into()));
+        self.set_results(self.at(pc.a), &values, pc.c);
+        Ok(())
+    }
+}

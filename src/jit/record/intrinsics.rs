@@ -1,0 +1,324 @@
+//! Library functions that become a few IR instructions. Each covers the common arguments; for any others it gives
+//! nothing, and the function is called like the rest.
+
+use super::arrays::can_pop;
+use super::fields::table_of;
+use super::guards::{Test, access};
+use super::{Flow, Halt, Recorder, Sym};
+use crate::bytecode::Arith;
+use crate::jit::helpers;
+use crate::jit::ir::{Binary, Cond, Helper, Ref, Region, Unary, Width};
+use crate::jit::policy::Mark;
+use crate::runtime::table::Layout;
+use crate::runtime::{Event, Gc, Meta, Native, ShapeId, SlotId, State, Str, Tag, Value};
+use crate::stats::Reason;
+use std::mem::offset_of;
+
+type Results = Option<Vec<Sym>>;
+type Intrinsic = fn(&mut Recorder, Gc<Native>, &[Sym]) -> Results;
+
+fn find(name: &str) -> Option<Intrinsic> {
+    Some(match name {
+        "assert" => |r, _, args| r.assert(args),
+        "error" => |r, _, args| r.error(args),
+        "getmetatable" => |r, _, args| r.get_metatable(*args.first()?),
+        "setmetatable" => |r, _, args| r.set_metatable(table(args)?, *args.get(1)?),
+        "ipairs" => |r, native, args| r.start_traversal(native, table(args)?, 0.into()),
+        "pairs" => |r, native, args| r.pairs(native, table(args)?),
+        "ipairs.step" => |r, _, args| r.ipairs_step(table(args)?, *args.get(1)?),
+        "rawequal" => |r, _, args| Some(r.raw_equality(*args.first()?, *args.get(1)?)).map(|test| vec![r.boolean(test)]),
+        "rawget" => |r, _, args| Some(vec![r.raw_get(table(args)?, *args.get(1)?)]),
+        "rawlen" => |r, _, args| Some(r.array_length(table(args)?)).and_then(|length| r.give(Tag::Int, length)),
+        "select" => |r, _, args| r.select(args),
+        "tonumber" => |r, _, args| number(args).filter(|_| args.len() == 1).inspect(|&value| r.expect(value)).map(|value| vec![value]),
+        "type" => |r, native, args| r.type_of(native, *args.first()?),
+        "math.abs" => |r, _, args| r.abs(number(args)?),
+        "math.ceil" => |r, _, args| r.round_to_int(Unary::FCeil, number(args)?),
+        "math.floor" => |r, _, args| r.round_to_int(Unary::FFloor, number(args)?),
+        "math.max" => |r, _, args| r.extreme(args, true),
+        "math.min" => |r, _, args| r.extreme(args, false),
+        "math.sqrt" => |r, _, args| Some(r.float(number(args)?)).map(|x| r.b.unary(Unary::FSqrt, x)).and_then(|root| r.give(Tag::Float, root)),
+        "math.sin" => |r, _, args| r.float_function(&helpers::SIN, args),
+        "math.cos" => |r, _, args| r.float_function(&helpers::COS, args),
+        "math.exp" => |r, _, args| r.float_function(&helpers::EXP, args),
+        "math.log" => |r, _, args| r.float_function(&helpers::LOG, args),
+        "math.pow" => |r, _, args| Some(vec![r.float_arith(Arith::Pow, number(args)?, number(args.get(1..)?)?)]),
+        "math.type" => |r, _, args| r.number_type(number(args)?),
+        "string.byte" => |r, _, args| r.byte_at(args).and_then(|byte| r.give(Tag::Int, byte)),
+        "string.char" => |r, _, args| r.char(args),
+        "string.len" => |r, _, args| Some(r.string_length(string(args)?)).and_then(|length| r.give(Tag::Int, length)),
+        "string.sub" => |r, _, args| r.substring(args),
+        "table.insert" => |r, _, args| r.insert(table(args)?, args),
+        "table.remove" => |r, _, args| r.remove(table(args).filter(|_| args.len() == 1)?),
+        "table.unpack" => |r, _, args| r.unpack(table(args)?, &args[1..]),
+        _ => return None,
+    })
+}
+
+pub fn is_intrinsic(function: Value) -> bool {
+    function.as_native().is_some_and(|native| find(native.name).is_some())
+}
+
+fn table(args: &[Sym]) -> Option<Sym> {
+    args.first().copied().filter(|arg| arg.seen.tag == Tag::Table)
+}
+
+fn string(args: &[Sym]) -> Option<Sym> {
+    args.first().copied().filter(|arg| arg.seen.tag == Tag::Str)
+}
+
+fn number(args: &[Sym]) -> Option<Sym> {
+    args.first().copied().filter(|arg| arg.seen.as_number().is_some())
+}
+
+impl Recorder<'_> {
+    pub(super) fn intrinsic(&mut self, native: Gc<Native>, args: &[Sym]) -> Results {
+        find(native.name)?(self, native, args)
+    }
+
+    fn give(&mut self, tag: Tag, bits: Ref) -> Results {
+        Some(vec![self.typed(tag, bits)])
+    }
+
+    /// Gives something if `value` has none of these metamethods.
+    fn without(&mut self, value: Sym, events: &[Event]) -> Option<()> {
+        events.iter().all(|&event| matches!(self.metamethod(value, event), Ok(None))).then_some(())
+    }
+
+    fn assert(&mut self, args: &[Sym]) -> Results {
+        let test = self.test_tag(*args.first().filter(|arg| arg.seen.is_truthy())?, Cond::Above, Tag::False);
+        self.guard_test(test, Reason::BranchFlipped).then(|| args.to_vec())
+    }
+
+    fn error(&mut self, args: &[Sym]) -> Results {
+        let level = match args.get(1) {
+            Some(&level) => level.seen.as_int().filter(|_| self.is_constant(level))?,
+            None => 1,
+        };
+        self.throw(*args.first()?, level).map(|()| Vec::new())
+    }
+
+    fn type_of(&mut self, native: Gc<Native>, value: Sym) -> Results {
+        if !self.is(Mark::Untyped) || self.b.constant(value.tag).is_some() {
+            self.expect_for(value, Reason::TypeTested);
+            return Some(vec![self.constant(*native.upvalue(value.seen.tag as usize))]);
+        }
+        // Its upvalues are the names of the types, by tag, and each takes two words.
+        let (names, index) = (self.b.int(native.upvalue(0).bits() as i64), self.b.binary_with(Binary::Mul, value.tag, 2));
+        let name = self.b.load(access(Region::Fixed, Width::U64, offset_of!(Value, bits)), names, index);
+        self.give(Tag::Str, name)
+    }
+
+    fn select(&mut self, args: &[Sym]) -> Results {
+        let (&selector, values) = args.split_first().filter(|(selector, _)| self.is_constant(**selector))?;
+        if selector.seen.as_str().is_some_and(|text| text.bytes() == b"#") {
+            return Some(vec![self.constant((values.len() as i64).into())]);
+        }
+        let skipped = usize::try_from(selector.seen.as_int()?).ok()?.checked_sub(1)?;
+        Some(values.iter().copied().skip(skipped).collect())
+    }
+
+    fn get_metatable(&mut self, value: Sym) -> Results {
+        if matches!(self.state.meta_of(value.seen), Meta::Index(_)) || self.is(Mark::Generic) {
+            return None;
+        }
+        self.without(value, &[Event::Metatable])?;
+        let metatable = self.metatable(value).1;
+        Some(vec![metatable.unwrap_or_else(|| self.constant(Value::NIL))])
+    }
+
+    /// With a watched metatable, this is one store of a shape.
+    fn set_metatable(&mut self, table: Sym, metatable: Sym) -> Results {
+        let real = matches!(metatable.seen.tag, Tag::Table | Tag::Class).then(|| Gc::<crate::runtime::Table>::from_bits(metatable.seen.bits))?;
+        let is_varied = self.is(Mark::Generic) && !(self.is_constant(metatable) && self.b.unmade_fields(table.bits) > 0);
+        if !real.shape.has(ShapeId::WATCHED) || table_of(table).shape.has(ShapeId::WATCHED) || is_varied {
+            return None;
+        }
+        self.without(table, &[Event::Metatable])?;
+        let (shape, metatable) = (self.expect_shape(table), self.expect_same(metatable, Reason::ShapeMismatch));
+        if metatable.seen.tag == Tag::Table {
+            let finalizer = self.raw_field(metatable, self.state.event_name(Event::Gc));
+            self.guard_nil(finalizer, Reason::ShapeMismatch).then_some(())?;
+        }
+        let shape = self.state.with_meta(shape, if metatable.seen.tag == Tag::Class { Meta::Index(real) } else { Meta::Fixed(real) });
+        self.store_shape(table.bits, shape);
+        Some(vec![table])
+    }
+
+    pub(super) fn class_literal(&mut self) -> Flow {
+        let [function, object, class] = [0, 1, 2].map(|offset| self.register(self.pc.a + offset));
+        let is_watched = class.seen.as_table().is_some_and(|class| class.shape.has(ShapeId::WATCHED));
+        let result = match self.state.class_token(function.seen, object.seen, class.seen) {
+            Some(token) if is_watched && (!self.is(Mark::Generic) || self.is_constant(class)) => {
+                self.expect_same(function, Reason::CalleeChanged);
+                self.expect_clear(object, ShapeId::HAS_META);
+                self.expect_same(class, Reason::ShapeMismatch);
+                self.constant(token)
+            }
+            _ => {
+                let key = self.state.event_name(Event::Index);
+                let real = self.state.class_literal(class.seen).map_err(|_| Halt::Interpret)?;
+                let metatable = self.table_with(Layout::new(real.shape, 1, 1, 0));
+                self.store_slot(metatable, key, SlotId::inline(0), class);
+                // The interpreter might make a token after all, so this stands in for it.
+                self.real(self.at(self.pc.a + 2)).set(real);
+                crate::interp::count(self.state.stack.base, self.pc);
+                (self.state.stack.pc, self.executed) = (self.pc.offset(1), Some(Ok(())));
+                metatable
+            }
+        };
+        self.set(self.pc.a + 2, result);
+        Ok(())
+    }
+
+    fn start_traversal(&mut self, native: Gc<Native>, table: Sym, first: Value) -> Results {
+        self.expect(table);
+        Some(vec![self.constant(*native.upvalue(0)), table, self.constant(first)])
+    }
+
+    fn pairs(&mut self, native: Gc<Native>, table: Sym) -> Results {
+        self.without(table, &[Event::Pairs])?;
+        self.start_traversal(native, table, Value::NIL)
+    }
+
+    fn ipairs_step(&mut self, table: Sym, last: Sym) -> Results {
+        let seen = last.seen.as_int()?.wrapping_add(1);
+        self.expect(last);
+        let next = self.b.binary_with(Binary::Add, last.bits, 1);
+        let index = Sym { seen: seen.into(), ..self.typed(Tag::Int, next) };
+        let value = self.raw_item(table, index);
+        if !self.guard_nil(value, Reason::KeyPresence) {
+            return Some(vec![index, value]);
+        } else if table_of(table).shape.has(ShapeId::HAS_META) {
+            return None;
+        }
+        self.expect_clear(table, ShapeId::HAS_META);
+        Some(vec![value])
+    }
+
+    fn abs(&mut self, number: Sym) -> Results {
+        self.expect(number);
+        let result = match number.seen.tag {
+            Tag::Float => self.b.unary(Unary::FAbs, number.bits),
+            _ => {
+                let sign = self.b.binary_with(Binary::Sar, number.bits, 63);
+                let flipped = self.b.binary(Binary::Xor, number.bits, sign);
+                self.b.binary(Binary::Sub, flipped, sign)
+            }
+        };
+        self.give(number.seen.tag, result)
+    }
+
+    fn round_to_int(&mut self, op: Unary, number: Sym) -> Results {
+        self.expect(number);
+        let Some(seen) = number.seen.as_float() else { return Some(vec![number]) };
+        let rounded = self.round(op, number.bits);
+        self.truncate(rounded, seen).and_then(|int| self.give(Tag::Int, int))
+    }
+
+    /// Among numbers of one type, the choice is made with a mask and no branch.
+    fn extreme(&mut self, args: &[Sym], wants_most: bool) -> Results {
+        let mut best = number(args).filter(|_| args.iter().all(|arg| arg.seen.as_number().is_some()))?;
+        self.expect(best);
+        for &other in &args[1..] {
+            let test = if wants_most { self.order(best, other, false)? } else { self.order(other, best, false)? };
+            if best.seen.tag != other.seen.tag {
+                best = if self.guard_test(test, Reason::BranchFlipped) { other } else { best };
+                continue;
+            }
+            let (is_better, zero) = (self.b.compare(test.cond, test.left, test.right), self.b.int(0));
+            let (mask, difference) = (self.b.binary(Binary::Sub, zero, is_better), self.b.binary(Binary::Xor, best.bits, other.bits));
+            let change = self.b.binary(Binary::And, difference, mask);
+            best = Sym { bits: self.b.binary(Binary::Xor, best.bits, change), seen: if test.holds { other.seen } else { best.seen }, ..best };
+        }
+        Some(vec![best])
+    }
+
+    fn float_function(&mut self, helper: &'static Helper, args: &[Sym]) -> Results {
+        let operand = self.float(number(args).filter(|_| args.len() == 1)?);
+        let result = self.b.call(helper, &[operand]);
+        self.give(Tag::Float, result)
+    }
+
+    fn number_type(&mut self, number: Sym) -> Results {
+        self.expect_for(number, Reason::TypeTested);
+        let name = self.state.name(if number.seen.tag == Tag::Int { "integer" } else { "float" });
+        Some(vec![self.constant(name.into())])
+    }
+
+    /// The byte that `(text, i, i)`, `(text, i)` or `(text)` names, if it is there.
+    fn byte_at(&mut self, args: &[Sym]) -> Option<Ref> {
+        let (text, position) = (string(args)?, args.get(1).copied().unwrap_or_else(|| self.constant(1.into())));
+        let (seen, real) = (position.seen.as_int()?, text.seen.as_str()?);
+        let last = args.get(2).copied().unwrap_or(position);
+        if seen == 0 || seen.unsigned_abs() > real.len as u64 || !last.seen.is_identical(position.seen) {
+            return None;
+        }
+        self.expect(position);
+        self.expect(last);
+        self.guard(Cond::Eq, position.bits, last.bits, Reason::NumberRange);
+        let length = self.string_length(text);
+        let offset = if seen > 0 { self.b.binary_with(Binary::Sub, position.bits, 1) } else { self.b.binary(Binary::Add, position.bits, length) };
+        self.guard_about(Some(text), Cond::Below, offset, length, Reason::IndexOutOfBounds);
+        let data = self.load(Region::Fixed, Width::U64, text.bits, offset_of!(Str, data));
+        Some(self.b.load(access(Region::Fixed, Width::U8, 0), data, offset))
+    }
+
+    fn character(&mut self, byte: Ref) -> Results {
+        let string = self.b.load(access(Region::Fixed, Width::U64, offset_of!(State, characters)), Ref::STATE, byte);
+        self.give(Tag::Str, string)
+    }
+
+    fn char(&mut self, args: &[Sym]) -> Results {
+        let &[code] = args else { return None };
+        code.seen.as_int().filter(|code| (0..256).contains(code))?;
+        self.expect(code);
+        self.guard_with(Cond::Below, code.bits, 256, Reason::NumberRange);
+        self.character(code.bits)
+    }
+
+    fn substring(&mut self, args: &[Sym]) -> Results {
+        let (text, first) = (string(args)?, *args.get(1)?);
+        let last = args.get(2).copied().unwrap_or_else(|| self.constant((-1).into()));
+        first.seen.as_int().and(last.seen.as_int())?;
+        if self.b.best(first.bits) == self.b.best(last.bits) && let Some(byte) = self.byte_at(&[text, first, last]) {
+            return self.character(byte);
+        }
+        [text, first, last].into_iter().for_each(|arg| self.expect(arg));
+        let string = self.b.call(&helpers::SUBSTRING, &[text.bits, first.bits, last.bits]);
+        Some(vec![self.new_string(string)])
+    }
+
+    fn insert(&mut self, table: Sym, args: &[Sym]) -> Results {
+        let &[_, value] = args else { return None };
+        self.without(table, &[Event::Len, Event::NewIndex])?;
+        let length = self.array_length(table);
+        let next = self.b.binary_with(Binary::Add, length, 1);
+        let key = Sym { seen: (table_of(table).length() + 1).into(), ..self.typed(Tag::Int, next) };
+        self.set_raw_item(table, key, value);
+        Some(Vec::new())
+    }
+
+    fn remove(&mut self, table: Sym) -> Results {
+        can_pop(table_of(table)).then(|| self.without(table, &[Event::Len])).flatten()?;
+        let length = self.array_length(table);
+        let last = self.load_item(table, length, Value::NIL);
+        self.pop_item(table);
+        Some(vec![last])
+    }
+
+    /// For a few items of a plain table, with a guard on how many.
+    fn unpack(&mut self, table: Sym, bounds: &[Sym]) -> Results {
+        let real = Some(table_of(table)).filter(|real| !real.shape.has(ShapeId::HAS_META) && !self.is(Mark::Generic))?;
+        let first = bounds.first().map_or(Some(1), |first| first.seen.as_int())?;
+        let last = bounds.get(1).map_or(Some(real.length()), |last| last.seen.as_int())?;
+        ((1..=real.length()).contains(&first) && last <= real.length() && last < first + 8).then_some(())?;
+        self.expect_clear(table, ShapeId::HAS_META);
+        bounds.iter().take(2).for_each(|&bound| drop(self.expect_same(bound, Reason::CountMismatch)));
+        let length = self.array_length(table);
+        let test = Test { cond: if bounds.len() < 2 { Cond::Eq } else { Cond::Ge }, left: length, right: self.b.int(last), holds: true };
+        self.guard_test(test, Reason::CountMismatch);
+        self.check_stack(self.at(self.pc.a) + 8).ok()?;
+        Some((first..=last).map(|index| self.b.int(index)).collect::<Vec<_>>().into_iter().map(|index| self.load_item(table, index, Value::NIL)).collect())
+    }
+}

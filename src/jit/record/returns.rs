@@ -1,0 +1,118 @@
+//! Returns, and errors that an inlined `pcall` catches.
+//!
+//! A return to a known caller only renames slots. Any other never guards on who the caller is: it leaves its results
+//! on the stack and jumps through the call instruction that the link names, whose `k` is where that caller goes on.
+
+use super::{Flow, Frame, Halt, Recorder, Sym};
+use crate::bytecode::{Instr, MULTI, Op};
+use crate::jit::helpers;
+use crate::jit::ir::{Binary, Cond, Region, Width};
+use crate::jit::policy::Mark;
+use crate::runtime::{Link, Tag, Value, Visibility};
+use crate::stats::Reason;
+use std::mem::offset_of;
+use std::rc::Rc;
+
+impl Recorder<'_> {
+    pub(super) fn return_instruction(&mut self) -> Flow {
+        let (pc, first) = (self.pc, self.at(self.pc.a));
+        let (status, count) = match pc.op {
+            Op::Return0 => (None, 0),
+            Op::Return1 => (None, 1),
+            Op::Return => (None, self.run_length(first, pc.b)?),
+            Op::ReturnTrue => (Some(true), self.run_length(first, MULTI)?),
+            _ => (Some(false), self.expect_nothing_to_close(first).map(|()| 1)?),
+        };
+        let status = status.map(|status| self.constant(status.into()));
+        let results: Vec<_> = status.into_iter().chain(self.slot_run(first, count)).collect();
+        let slot = self.call_slot()?;
+        let (link, caller) = match self.frame.caller.clone() {
+            Some(known) => known,
+            None if self.real(slot).link().has(Link::SPECIAL) => self.expect_caller(slot)?,
+            None => return self.return_to_anyone(slot, &results),
+        };
+        self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
+        let (site, nil) = (link.site(), self.constant(Value::NIL));
+        self.pop_to(caller, slot);
+        if !link.has(Link::SPECIAL) {
+            self.set_results(slot, &results, site.c);
+            return Ok(());
+        }
+        let mut result = results.first().copied().unwrap_or(nil);
+        if link.has(Link::NEGATE) {
+            let test = self.test_tag(result, Cond::NotAbove, Tag::False);
+            result = self.boolean(test);
+        }
+        self.finish_operation(site, result)
+    }
+
+    fn pop_to(&mut self, frame: Rc<Frame>, first_dead: i32) {
+        self.slots.forget_from(first_dead);
+        self.checked = self.checked.max(frame.base + i32::from(frame.function.function.frame_size));
+        self.frame = frame;
+    }
+
+    fn expect_nothing_to_close(&mut self, from: i32) -> Flow {
+        let index = self.real(from).since(self.state.stack.start);
+        if self.state.thread.closing.last().is_some_and(|&(open, _)| open >= index) {
+            return Err(Halt::Interpret);
+        }
+        let address = self.address_of(from);
+        let is_open = self.b.call(&helpers::HAS_OPEN_VARIABLES, &[address]);
+        self.guard_with(Cond::Eq, is_open, 0, Reason::NeedsMetamethod);
+        Ok(())
+    }
+
+    /// A metamethod returns to an operation that is still to be finished, so this does guard on the caller.
+    fn expect_caller(&mut self, slot: i32) -> Flow<(Link, Rc<Frame>)> {
+        let link = self.real(slot).link();
+        let (site, offset) = (link.site(), link.offset());
+        let is_unfinished_concat = site.op == Op::Concat && offset != site.b + 2;
+        if self.is(Mark::Generic) || offset == Link::FAR || matches!(site.op, Op::CoroutineBase | Op::Unwind | Op::Close) || is_unfinished_concat {
+            return Err(Halt::Interpret);
+        }
+        let proto = self.state.frames().nth(1).and_then(|frame| frame.proto()).ok_or(Halt::Interpret)?;
+        let (word, expected) = (self.link_word(slot), self.constant_word(link));
+        self.guard(Cond::Eq, word, expected, Reason::MetamethodReturn);
+        self.constant(proto.into());
+        Ok((link, Rc::new(Frame::alone(self.functions.get(proto), slot - i32::from(offset), true))))
+    }
+
+    fn return_to_anyone(&mut self, slot: i32, results: &[Sym]) -> Flow {
+        let word = self.link_word(slot);
+        self.guard_with(Cond::Clear, word, Link::SPECIAL as i64, Reason::MetamethodReturn);
+        results.iter().for_each(|result| drop(self.b.materialize(result.bits)));
+        self.charge_for_unmade();
+        self.slots.forget_from(slot);
+        self.set_results(slot, results, results.len().max(1) as u8);
+        self.flush_from(i32::MIN);
+        self.store_top(slot + results.len() as i32);
+        let shifted = self.b.binary_with(Binary::Shr, word, 16);
+        let site = self.b.binary_with(Binary::And, shifted, !15);
+        let continuation = self.load(Region::Volatile, Width::U64, site, offset_of!(Instr, k));
+        self.jump(continuation, slot + 1)
+    }
+
+    /// `error(value, level)`, if a `pcall` without a handler catches it and all frames up to that are known.
+    pub(super) fn throw(&mut self, mut error: Sym, level: i64) -> Option<()> {
+        let callers = std::iter::successors(self.frame.caller.clone(), |(_, frame)| frame.caller.clone());
+        let mut callers = callers.skip_while(|(_, frame)| frame.function.visibility == Visibility::Script);
+        let (link, catcher) = callers.next().filter(|(link, _)| link.site().op == Op::ProtectedCall && link.site().a == 0)?;
+        let can_place = self.frame.function.visibility == Visibility::Script && (level <= 1 || error.seen.tag != Tag::Str);
+        can_place.then(|| self.expect_nothing_to_close(catcher.base).ok()).flatten()?;
+        let is_message = self.test_tag(error, Cond::Eq, Tag::Str);
+        if self.guard_test(is_message, Reason::TypeTested) && level == 1 {
+            let position = self.state.position(0);
+            let position = self.state.name(position);
+            let position = self.constant(position.into());
+            error = self.concat_two(position, error);
+        }
+        let thrown = self.execute().or_else(|error| self.state.throw(error).map(drop));
+        debug_assert!(thrown.is_err() || self.state.stack.pc == link.site().offset(2));
+        self.executed = Some(thrown);
+        self.own_loop = self.own_loop.filter(|_| catcher.base > 0);
+        self.pop_to(catcher.clone(), catcher.base);
+        self.set(0, error);
+        Some(())
+    }
+}

@@ -1,0 +1,118 @@
+//! What is kept of a compiled trace.
+
+use super::emit::Loc;
+use super::ir::{Class, Exit, ExitId, Ref, Snapshot};
+use super::link::{EntryId, Patch};
+use super::opt::Savings;
+use super::record::{Decision, Dependencies, End, Place, Step};
+use super::regalloc::Emitted;
+use crate::stats::Limit;
+use std::cell::Cell;
+use std::ops::Range;
+
+/// Traces are numbered from 0, in the order that they are compiled.
+pub type TraceId = u32;
+
+/// How an exit gets at one value of its snapshot.
+#[derive(Clone, Copy, Debug)]
+pub enum Home {
+    Nowhere,
+    At(Loc, Class),
+    /// It has to be allocated, in this size class.
+    Unmade(u8),
+    /// It is an address this far into an unmade object.
+    Inside(Ref, i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Root(EntryId),
+    Side(TraceId, ExitId),
+}
+
+/// What has become of one exit.
+#[derive(Default)]
+pub struct ExitState {
+    /// How often it has come out to Rust.
+    pub count: u64,
+    /// The count that it had when a recording was last tried from it.
+    pub tried_at: u64,
+    pub attempts: u8,
+    /// Its conditional branch, as offsets into the trace's code.
+    pub branch: Range<u32>,
+    /// Its stub or, at the trace's end, the `Exit` itself.
+    pub stub: u32,
+    pub is_in_loop: bool,
+    pub side_trace: Option<TraceId>,
+    /// What a link has overwritten.
+    pub patch: Option<Patch>,
+    /// The tag that the guard's subject last had when the guard failed.
+    pub came: Option<crate::runtime::Tag>,
+}
+
+pub struct Trace {
+    pub origin: Origin,
+    /// The root of its tree, which may be itself.
+    pub root: TraceId,
+    pub is_alive: bool,
+    pub code: Range<usize>,
+    /// Without counters and padding.
+    pub code_bytes: usize,
+    pub end: End,
+    /// Where its last exit leads, if it ends in a link.
+    pub target: Option<EntryId>,
+    pub first_exit: u32,
+    pub exits: Vec<Exit>,
+    pub exit_states: Vec<ExitState>,
+    pub snapshots: Vec<Snapshot>,
+    pub places: Vec<Place>,
+    pub homes: Vec<Home>,
+    pub steps: Vec<Step>,
+    pub dependencies: Dependencies,
+    /// How many side traces in a row, ending with this one, started from guards of the same instruction.
+    pub chain: u32,
+    /// Of a root: how many side traces its tree has.
+    pub tree_size: u32,
+    /// With statistics on: how often it has reached its end, or gone round its loop.
+    pub end_count: Box<Cell<u64>>,
+    /// Whether the loop counts its trips in the tick register.
+    pub ticks: bool,
+    /// Kept only with statistics on.
+    pub details: Option<Box<Details>>,
+}
+
+/// How a trace was made, for reports.
+pub struct Details {
+    pub ir: super::ir::Ir,
+    pub as_recorded: Option<super::ir::Ir>,
+    pub ops: Vec<Emitted>,
+    /// Where each of `ops` starts in the code.
+    pub offsets: Vec<u32>,
+    pub decisions: Vec<Decision>,
+    pub savings: Savings,
+    pub limit: Option<Limit>,
+}
+
+impl Trace {
+    pub fn snapshot(&self, exit: ExitId) -> &Snapshot {
+        &self.snapshots[self.exits[exit as usize].snapshot as usize]
+    }
+
+    pub fn place(&self, exit: ExitId) -> &Place {
+        &self.places[self.snapshot(exit).place as usize]
+    }
+
+    /// The instruction that an exit belongs to.
+    pub fn step(&self, exit: ExitId) -> &Step {
+        &self.steps[self.exits[exit as usize].step as usize]
+    }
+
+    /// Frees what a dead trace no longer needs.
+    pub fn forget_details(&mut self) {
+        (self.snapshots, self.places, self.steps) = Default::default();
+    }
+
+    pub fn last_exit(&self) -> ExitId {
+        self.exits.len() as ExitId - 1
+    }
+}
