@@ -53,7 +53,8 @@ impl Jit {
 
     pub(super) fn compile_root(&mut self, state: &mut State, id: EntryId) -> Result<Next> {
         let entry = &mut self.entries[id];
-        (entry.arrivals, entry.attempts, entry.callers) = (0, entry.attempts.saturating_add(1), real_callers(state, &entry.frame.function));
+        (entry.arrivals, entry.attempts, entry.callers) =
+            (0, entry.attempts.saturating_add(1), real_callers(state, &entry.frame.function));
         let (attempts, is_return) = (entry.attempts - 1, entry.kind == EntryKind::Return);
         let place = Place::of_root(&entry.frame, entry.pc, usize::MAX, is_return);
         let plan = Plan { may_retry: attempts < RETRIES && !self.stress.eager, ..self.plan(attempts) };
@@ -76,10 +77,15 @@ impl Jit {
         let Origin::Root(entry) = root.origin else { unreachable!("a tree's root is a root") };
         let budget = if self.entries[entry].kind == EntryKind::Merge { 0 } else { self.params.side_budget };
         let plan = Plan { over_budget: root.tree_size >= budget, ..self.plan(RETRIES + attempts - 1) };
-        let is_polymorphic = matches!(info.reason, Reason::TypeMismatch | Reason::ShapeMismatch | Reason::CalleeChanged);
+        let is_polymorphic =
+            matches!(info.reason, Reason::TypeMismatch | Reason::ShapeMismatch | Reason::CalleeChanged);
         let (function, callers) = (self.entries[entry].frame.function.clone(), &self.entries[entry].callers);
         let is_inside = step.frame.chain().any(|frame| frame.function.id == function.id);
-        if is_polymorphic && is_inside && self.params.splitting && self.splitting.consider(state, &self.params, &function, callers) {
+        if is_polymorphic
+            && is_inside
+            && self.params.splitting
+            && self.splitting.consider(state, &self.params, &function, callers)
+        {
             self.reconnect(state, &function);
         }
         let must_advance = place.done <= info.step && !place.has_raw_results;
@@ -90,11 +96,21 @@ impl Jit {
     fn chain_length(&self, id: TraceId, exit: ExitId) -> u32 {
         let trace = &self.traces[id as usize];
         let info = trace.exits[exit as usize];
-        let varies = !matches!(info.reason, Reason::BranchFlipped | Reason::LoopDone | Reason::KeyPresence | Reason::IndexOutOfBounds);
+        let varies = !matches!(
+            info.reason,
+            Reason::BranchFlipped | Reason::LoopDone | Reason::KeyPresence | Reason::IndexOutOfBounds
+        );
         u32::from(varies) + if info.step == 0 { trace.chain } else { 0 }
     }
 
-    fn compile(&mut self, state: &mut State, origin: Origin, place: Place, plan: Plan, must_advance: bool) -> Result<Next> {
+    fn compile(
+        &mut self,
+        state: &mut State,
+        origin: Origin,
+        place: Place,
+        plan: Plan,
+        must_advance: bool,
+    ) -> Result<Next> {
         let (mut watch, mut params) = (Stopwatch(self.is_observed.then(Instant::now)), Vec::new());
         let inheritance = match origin {
             Origin::Root(_) => None,
@@ -104,36 +120,52 @@ impl Jit {
             }
         };
         let (start, has_trace) = (Start { place, inheritance, plan }, |pc| self.entries.has_trace(pc));
-        let (recording, error) = Recorder::new(state, &self.params, &mut self.functions, &has_trace, start).run(must_advance);
+        let (recording, error) =
+            Recorder::new(state, &self.params, &mut self.functions, &has_trace, start).run(must_advance);
         self.times.recording += watch.lap();
         // The recording may itself have broken what it, or its parent, had assumed.
         let is_broken = |assumption| state.assumptions.broken.iter().any(|broken| broken.0 == assumption);
-        let recording = recording.filter(|recording| !recording.dependencies.assumptions.iter().any(|assumed| is_broken(assumed.0)));
+        let recording = recording
+            .filter(|recording| !recording.dependencies.assumptions.iter().any(|assumed| is_broken(assumed.0)));
         self.drop_broken(state, None);
         let has_parent = |origin| !matches!(origin, Origin::Side(parent, _) if !self.traces[parent as usize].is_alive);
-        let trace = recording.filter(|_| has_parent(origin)).and_then(|recording| self.install(state, origin, recording, &params, &mut watch));
+        let trace = recording
+            .filter(|_| has_parent(origin))
+            .and_then(|recording| self.install(state, origin, recording, &params, &mut watch));
         if let Some(error) = error {
             return Err(error);
         }
         Ok(match (trace.map(|id| &self.traces[id as usize]), origin) {
-            (Some(Trace { end: End::Loop, .. }), Origin::Root(entry)) | (Some(&Trace { target: Some(entry), .. }), _) => {
-                Next::Arrive { entry, is_hot: false }
-            }
+            (Some(Trace { end: End::Loop, .. }), Origin::Root(entry))
+            | (Some(&Trace { target: Some(entry), .. }), _) => Next::Arrive { entry, is_hot: false },
             _ => Next::Interpret,
         })
     }
 
-    fn install(&mut self, state: &mut State, origin: Origin, mut recording: Recording, params: &[Loc], watch: &mut Stopwatch) -> Option<TraceId> {
+    fn install(
+        &mut self,
+        state: &mut State,
+        origin: Origin,
+        mut recording: Recording,
+        params: &[Loc],
+        watch: &mut Stopwatch,
+    ) -> Option<TraceId> {
         self.times.observing += recording.observing_seconds;
         let as_recorded = recording.as_recorded.take().or_else(|| self.is_observed.then(|| recording.ir.clone()));
         if self.params.dead_code {
             recording.savings.dead = opt::remove_dead_code(&mut recording.ir);
         }
         self.times.optimizing += watch.lap();
-        let (id, first_exit, end_count) = (self.traces.len() as TraceId, self.exit_owners.len() as u32, Box::new(Cell::new(0)));
-        let parent = if let Origin::Side(parent, exit) = origin { Some((&self.traces[parent as usize], exit)) } else { None };
-        let ticking_parent = parent.filter(|(parent, exit)| parent.ticks && parent.exit_states[*exit as usize].is_in_loop);
-        let counters = Counters { end: end_count.as_ptr() as usize, parent_trips: ticking_parent.map(|(parent, _)| parent.end_count.as_ptr() as usize) };
+        let (id, first_exit, end_count) =
+            (self.traces.len() as TraceId, self.exit_owners.len() as u32, Box::new(Cell::new(0)));
+        let parent =
+            if let Origin::Side(parent, exit) = origin { Some((&self.traces[parent as usize], exit)) } else { None };
+        let ticking_parent =
+            parent.filter(|(parent, exit)| parent.ticks && parent.exit_states[*exit as usize].is_in_loop);
+        let counters = Counters {
+            end: end_count.as_ptr() as usize,
+            parent_trips: ticking_parent.map(|(parent, _)| parent.end_count.as_ptr() as usize),
+        };
         let (ir, root) = (&recording.ir, parent.map_or(id, |(parent, _)| parent.root));
         let lowered = emit::lower(&Request {
             ir,
@@ -144,19 +176,30 @@ impl Jit {
             counters: self.is_observed.then_some(counters),
         })?;
         self.times.allocating += watch.lap();
-        let (address, ops): (_, Vec<Mach>) = (self.memory.next_address(), lowered.code.iter().map(|op| op.mach).collect());
+        let (address, ops): (_, Vec<Mach>) =
+            (self.memory.next_address(), lowered.code.iter().map(|op| op.mach).collect());
         let code = self.backend.encode(&ops, address, &self.stubs);
         let sizes = lowered.code.iter().zip(code.offsets.windows(2)).filter(|(op, _)| op.role != Role::Padding);
         let code_bytes = sizes.map(|(_, span)| (span[1] - span[0]) as usize).sum();
         self.times.encoding += watch.lap();
         self.code_bytes += code_bytes;
-        if self.code_bytes > (self.params.code_kib as usize) << 10 || !matches!(self.memory.append(&code.bytes), Ok(Some(_))) {
+        if self.code_bytes > (self.params.code_kib as usize) << 10
+            || !matches!(self.memory.append(&code.bytes), Ok(Some(_)))
+        {
             self.drop_all(state);
             return None;
         }
         let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
         let Recording { mut ir, end, places, steps, dependencies, decisions, limit, savings, .. } = recording;
-        let details = self.is_observed.then(|| Details { ir: ir.clone(), as_recorded, ops: lowered.code, offsets: code.offsets, decisions, savings, limit });
+        let details = self.is_observed.then(|| Details {
+            ir: ir.clone(),
+            as_recorded,
+            ops: lowered.code,
+            offsets: code.offsets,
+            decisions,
+            savings,
+            limit,
+        });
         self.exit_owners.resize(self.exit_owners.len() + ir.exits.len(), id);
         self.traces.push(Trace {
             origin,
@@ -181,6 +224,51 @@ impl Jit {
             details: details.map(Box::new),
         });
         self.attach(state, id);
+        if let Ok(d) = std::env::var("D") {
+            let t = &self.traces[id as usize];
+            let at = |s: &super::record::Step| {
+                format!(
+                    "{}:{} {:?}",
+                    String::from_utf8_lossy(&s.frame.function.chunk.name),
+                    s.frame.function.function.lines[s.index as usize],
+                    s.frame.function.function.code[s.index as usize].op
+                )
+            };
+            let why = match origin {
+                Origin::Root(e) => format!("{:?}/{}", self.entries[e].kind, self.entries[e].context.len()),
+                Origin::Side(p, e) => format!(
+                    "side {p}/{e} {:?} at {}",
+                    self.traces[p as usize].exits[e as usize].reason,
+                    at(self.traces[p as usize].step(e))
+                ),
+            };
+            eprintln!(
+                "TRACE {id} {why} from {} steps {} bytes {} end {:?} {} @{address:x}",
+                at(&t.steps[0]),
+                t.steps.len(),
+                t.code_bytes,
+                t.end,
+                at(t.steps.last().unwrap())
+            );
+            let det = t.details.as_ref().unwrap();
+            if d == "2" {
+                eprintln!("{}", det.ir);
+            }
+            if d == "3" {
+                for (op, w) in det.ops.iter().zip(det.offsets.windows(2)) {
+                    if op.role != Role::Cold {
+                        for (_, l) in
+                            self.backend.disassemble(&code.bytes[w[0] as usize..w[1] as usize], address + w[0] as usize)
+                        {
+                            eprintln!(
+                                "  {l:<50} {}",
+                                det.ir.format_inst(op.source).unwrap_or_default().chars().take(70).collect::<String>()
+                            );
+                        }
+                    }
+                }
+            }
+        }
         self.times.linking += watch.lap();
         Some(id)
     }

@@ -33,7 +33,9 @@ impl Trace {
             _ => unreachable!("a snapshot's objects are unmade"),
         };
         let objects: Vec<u64> = snapshot.objects.iter().map(allocate).collect();
-        let address = |name: Ref| objects[snapshot.objects.iter().position(|object| object.name == name).expect("it is in the snapshot")];
+        let address = |name: Ref| {
+            objects[snapshot.objects.iter().position(|object| object.name == name).expect("it is in the snapshot")]
+        };
         let value = |name: Ref| match self.homes[name.index()] {
             Home::At(Loc::Reg(reg), _) => state.saved_registers[reg.0 as usize],
             Home::At(Loc::Spill(slot), _) => state.spills[slot as usize],
@@ -89,13 +91,18 @@ impl Jit {
         let exit_state = &mut trace.exit_states[exit as usize];
         exit_state.count += 1;
         if self.is_observed {
-            exit_state.came = info.subject.filter(|_| !info.reason.is_routine()).map(|register| slot_at(base, frame_base).at(register).tag());
+            exit_state.came = info
+                .subject
+                .filter(|_| !info.reason.is_routine())
+                .map(|register| slot_at(base, frame_base).at(register).tag());
             if trace.ticks && exit_state.is_in_loop {
                 trace.end_count.update(|count| count + state.saved_registers[registers.ticks.0 as usize]);
             }
         }
         match info.reason {
-            Reason::TraceEnd => return Ok(Next::Arrive { entry: trace.target.expect("it is connected"), is_hot: false }),
+            Reason::TraceEnd => {
+                return Ok(Next::Arrive { entry: trace.target.expect("it is connected"), is_hot: false });
+            }
             Reason::Interpreted => return Ok(Next::Step),
             Reason::LibraryFailed => return self.leave_failed(state, id, exit),
             Reason::Invalidated => self.drop_broken(state, Some((id, exit))),
@@ -106,7 +113,9 @@ impl Jit {
             }
             Reason::GcDue => {}
             // If this fails, the interpreter finds out for itself.
-            Reason::StackGrew => drop(state.ensure_stack(state.stack.base, state.stack.limit.since(state.stack.start) / 4 + 64)),
+            Reason::StackGrew => {
+                drop(state.ensure_stack(state.stack.base, state.stack.limit.since(state.stack.start) / 4 + 64))
+            }
             _ => return self.consider_side_trace(state, id, exit),
         }
         Ok(Next::Interpret)
@@ -115,7 +124,8 @@ impl Jit {
     fn leave_unlinked(&mut self, state: &mut State, number: u32, base: Slot) -> Next {
         let (function, link) = (base.below(1), base.below(1).link());
         if number == UNLINKED_CALL {
-            (state.stack.base, state.stack.pc) = (base, function.get().as_closure().expect("it was called").proto.pc(0));
+            (state.stack.base, state.stack.pc) =
+                (base, function.get().as_closure().expect("it was called").proto.pc(0));
         } else {
             (state.stack.base, state.stack.pc) = (function.below(link.offset().into()), link.site().offset(1));
             pad_results(state, link.site());
@@ -146,7 +156,8 @@ impl Jit {
 
     fn consider_side_trace(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
         let exit_state = &self.traces[id as usize].exit_states[exit as usize];
-        let is_hot = exit_state.count - exit_state.tried_at >= u64::from(self.params.hot_exit) << exit_state.attempts.min(24);
+        let is_hot =
+            exit_state.count - exit_state.tried_at >= u64::from(self.params.hot_exit) << exit_state.attempts.min(24);
         if is_hot && self.params.side_traces && state.heap.interrupt.pending() == 0 {
             return self.compile_side(state, id, exit);
         }

@@ -37,7 +37,10 @@ impl Jit {
         }
         state.heap.interrupt.take(Interrupt::INVALIDATE);
         let writer = writer.map(|(id, exit)| self.traces[id as usize].step(exit));
-        let writer = writer.map(|step| Location { chunk: step.frame.function.chunk.clone(), line: step.frame.function.function.lines[step.index as usize] });
+        let writer = writer.map(|step| Location {
+            chunk: step.frame.function.chunk.clone(),
+            line: step.frame.function.function.lines[step.index as usize],
+        });
         for (assumption, location) in std::mem::take(&mut state.assumptions.broken) {
             if let Some((subject, traces)) = self.dependents.remove(&assumption) {
                 self.drop_traces(state, traces, subject, location.or(writer.clone()));
@@ -96,7 +99,12 @@ impl Jit {
         };
         self.drop_for(state, self.living().filter(has_died).collect(), Invalidation::ConstantCollected);
         for trace in &self.traces {
-            trace.dependencies.constants.iter().filter_map(|constant| constant.as_str()).for_each(|string| state.heap.mark_string(string));
+            trace
+                .dependencies
+                .constants
+                .iter()
+                .filter_map(|constant| constant.as_str())
+                .for_each(|string| state.heap.mark_string(string));
         }
         self.dependents.retain(|&assumption, (_, traces)| {
             traces.retain(|&id| self.traces[id as usize].is_alive);

@@ -77,7 +77,17 @@ impl Entries {
             _ => EntryKind::Merge,
         };
         let (context, frame) = (frame.context(), Rc::new(frame));
-        self.all.push(Entry { pc, kind, frame, context, trace: None, arrivals: 0, attempts: 0, incoming: Vec::new(), callers: Vec::new() });
+        self.all.push(Entry {
+            pc,
+            kind,
+            frame,
+            context,
+            trace: None,
+            arrivals: 0,
+            attempts: 0,
+            incoming: Vec::new(),
+            callers: Vec::new(),
+        });
         self.all.len() as EntryId - 1
     }
 
@@ -95,7 +105,8 @@ impl Entries {
 
     /// Forgets the entries in functions that have died, since their addresses will be used again.
     pub fn sweep(&mut self, heap: &Heap) {
-        let is_alive = |id: &EntryId| self.all[*id as usize].frame.chain().all(|frame| !heap.is_dead(frame.function.proto.into()));
+        let is_alive =
+            |id: &EntryId| self.all[*id as usize].frame.chain().all(|frame| !heap.is_dead(frame.function.proto.into()));
         self.plain.retain(|_, id| is_alive(id));
         self.copies.retain(|_, id| is_alive(id));
     }
@@ -183,14 +194,17 @@ impl Jit {
         let (start, target) = (self.traces[source as usize].code.start, self.traces[target as usize].code.start);
         let state = &mut self.traces[source as usize].exit_states[exit as usize];
         let (branch, stub) = (start + state.branch.start as usize, start + state.stub as usize);
-        let direct = (!state.branch.is_empty()).then(|| self.backend.retarget(self.memory.read(branch, state.branch.len()), branch, target));
-        let (address, bytes) = direct.flatten().map_or_else(|| (stub, self.backend.jump(stub, target)), |bytes| (branch, bytes));
+        let direct = (!state.branch.is_empty())
+            .then(|| self.backend.retarget(self.memory.read(branch, state.branch.len()), branch, target));
+        let (address, bytes) =
+            direct.flatten().map_or_else(|| (stub, self.backend.jump(stub, target)), |bytes| (branch, bytes));
         state.patch = Some(Patch { address, original: self.memory.read(address, bytes.len()).to_vec() });
         self.memory.write(address, &bytes).expect("code memory that was granted can be changed");
     }
 
     pub(super) fn unlink(&mut self, source: TraceId, exit: ExitId) {
-        if let Some(Patch { address, original }) = self.traces[source as usize].exit_states[exit as usize].patch.take() {
+        if let Some(Patch { address, original }) = self.traces[source as usize].exit_states[exit as usize].patch.take()
+        {
             self.memory.write(address, &original).expect("code memory that was granted can be changed");
         }
     }

@@ -39,8 +39,14 @@ enum Next {
     /// Has the interpreter run one instruction, and come back.
     Step,
     /// Execution has come to this entry, from the interpreter if `is_hot`.
-    Arrive { entry: EntryId, is_hot: bool },
-    Run { code: usize, base: Slot },
+    Arrive {
+        entry: EntryId,
+        is_hot: bool,
+    },
+    Run {
+        code: usize,
+        base: Slot,
+    },
 }
 
 pub struct Jit {
@@ -69,7 +75,12 @@ pub struct Jit {
 
 impl Jit {
     /// Makes a JIT for `state`, which has loaded no code yet. Fails, with the reason, if this machine cannot have one.
-    pub fn new(state: &mut State, mut params: Params, stress: Stress, is_observed: bool) -> std::result::Result<Jit, String> {
+    pub fn new(
+        state: &mut State,
+        mut params: Params,
+        stress: Stress,
+        is_observed: bool,
+    ) -> std::result::Result<Jit, String> {
         if stress.eager {
             (params.hot_loop, params.hot_call, params.hot_exit, params.hot_link) = (1, 1, 1, 1);
         }
@@ -141,7 +152,8 @@ impl Jit {
             return Ok(Next::Interpret);
         } else if let Some(trace) = entry.trace {
             let (pc, base) = (state.stack.pc, state.stack.base);
-            let base = if entry.kind == EntryKind::Return { base.at(pc.offset(-1).function_register()).at(1u8) } else { base };
+            let base =
+                if entry.kind == EntryKind::Return { base.at(pc.offset(-1).function_register()).at(1u8) } else { base };
             return Ok(Next::Run { code: self.traces[trace as usize].code.start, base });
         }
         entry.arrivals += 1;
@@ -159,7 +171,7 @@ impl Jit {
         }
         state.frameless = true;
         // SAFETY: `code` is a live trace, and the state is at the place that it was compiled for.
-        let exit = unsafe { emit::enter(&self.stubs, state, base, code) };
+        let exit = unsafe { emit::enter(&self.stubs, state, base.0, code) };
         state.frameless = false;
         self.leave(state, exit)
     }

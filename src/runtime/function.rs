@@ -336,7 +336,7 @@ impl State {
         visibility: Visibility,
     ) -> Result<Gc<Proto>> {
         let mut code: Box<[Instr]> = function.code.as_slice().into();
-self.bytecodes_loaded += code.len() as u64;
+        self.bytecodes_loaded += code.len() as u64;
         for instr in &mut code {
             match instr.op {
                 Op::Enter | Op::EnterVararg | Op::EnterLibrary => {

@@ -39,7 +39,10 @@ impl Tag {
     /// In order, so that a tag's number is its index.
     pub const ALL: [Tag; TAGS] = {
         use Tag::*;
-        [Nil, False, True, Int, Float, Light, Cursor, DeadKey, Str, Table, Function, Native, Userdata, Thread, Cell, Class, Proto]
+        [
+            Nil, False, True, Int, Float, Light, Cursor, DeadKey, Str, Table, Function, Native, Userdata, Thread, Cell,
+            Class, Proto,
+        ]
     };
 
     /// The tags of the values that scripts hold.

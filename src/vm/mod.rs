@@ -9,6 +9,8 @@ pub use cancel::CancelHandle;
 pub use error::{Error, Result};
 pub use value::Value;
 
+use crate::jit::Jit;
+use crate::jit::policy::{Params, Stress};
 use crate::runtime::{self, Effect, State, Visibility};
 use crate::{bytecode, stdlib};
 use std::os::unix::ffi::OsStrExt;
@@ -58,7 +60,14 @@ type Callback = Box<dyn FnMut(&[Value]) -> std::result::Result<Vec<Value>, Strin
 impl Vm {
     /// Makes a VM, unless the options are wrong.
     pub fn new(options: Options) -> Result<Vm> {
-        let state = State::new();
+        let mut state = State::new();
+        let (mut params, mut stress) = (Params::default(), Stress::default());
+        options.params.iter().try_for_each(|(name, value)| params.set(name, value)).map_err(Error::Options)?;
+        options.stress.iter().try_for_each(|mode| stress.set(mode)).map_err(Error::Options)?;
+        if options.jit {
+            state.tier =
+                Jit::new(&mut state, params, stress, std::env::var("D").is_ok()).ok().map(|jit| Box::new(jit) as _);
+        }
         let mut vm = Vm { cancel: CancelHandle::attach(&state.heap.interrupt), state };
         vm.attempt(|state| {
             if options.ignore_environment {

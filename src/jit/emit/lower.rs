@@ -55,7 +55,8 @@ struct Lowering<'a> {
 pub fn lower(request: &Request) -> Option<Lowered> {
     let ir = request.ir;
     let allocator = Allocator::new(ir, request.registers, request.most_registers);
-    let mut lowering = Lowering { request, ir, allocator, cold: Vec::new(), current: Ref::STATE, labels: ir.exits.len() as u32 + 1 };
+    let mut lowering =
+        Lowering { request, ir, allocator, cold: Vec::new(), current: Ref::STATE, labels: ir.exits.len() as u32 + 1 };
     for name in ir.refs() {
         if let Op::Param(index) = ir[name].op {
             lowering.allocator.inherit(name, request.params[index as usize]);
@@ -143,7 +144,13 @@ impl Lowering<'_> {
 
     fn binary(&mut self, op: Binary, first: Ref, second: Ref) -> Mach {
         let (left, right) = (self.allocator.register(first), self.allocator.operand(second));
-        let other = if let Operand::Reg(other) = right && op.commutes() { other } else { left };
+        let other = if let Operand::Reg(other) = right
+            && op.commutes()
+        {
+            other
+        } else {
+            left
+        };
         Mach::Binary { op, to: self.allocator.result(&[left, other]), left, right }
     }
 
@@ -160,7 +167,12 @@ impl Lowering<'_> {
 
     fn address(&mut self, Access { width, offset, .. }: Access, inst: Inst) -> Address {
         let [base, index, ..] = inst.args;
-        Address { base: self.allocator.register(base), index: index.is_some().then(|| self.allocator.register(index)), offset, width }
+        Address {
+            base: self.allocator.register(base),
+            index: index.is_some().then(|| self.allocator.register(index)),
+            offset,
+            width,
+        }
     }
 
     /// Whether an addition to the frame base serves only the `Rebase` right after it, which then does it in place.
@@ -176,7 +188,12 @@ impl Lowering<'_> {
     fn rebase(&mut self, address: Ref) {
         let base = self.request.registers.base;
         let mach = match self.is_rebased(address) {
-            true => Mach::Binary { op: Binary::Add, to: base, left: base, right: self.allocator.operand(self.ir[address].args[1]) },
+            true => Mach::Binary {
+                op: Binary::Add,
+                to: base,
+                left: base,
+                right: self.allocator.operand(self.ir[address].args[1]),
+            },
             false => Mach::Move { to: Loc::Reg(base), from: self.allocator.location(address) },
         };
         self.allocator.emit(mach);
@@ -197,10 +214,21 @@ impl Lowering<'_> {
     fn alloc(&mut self, class: usize) -> Mach {
         let (to, end, [slow, done]) = (self.allocator.separate_result(), self.allocator.temporary(), self.labels());
         let run = offset_of!(State, heap) + Heap::RUNS + class * size_of::<Run>();
-        let [cursor, limit] = [offset_of!(Run, cursor), offset_of!(Run, limit)].map(|field| at(self.request.registers.state, run + field, Width::U64));
+        let [cursor, limit] = [offset_of!(Run, cursor), offset_of!(Run, limit)]
+            .map(|field| at(self.request.registers.state, run + field, Width::U64));
         self.allocator.emit(Mach::Load { to, from: cursor });
-        self.allocator.emit(Mach::Binary { op: Binary::Add, to: end, left: to, right: Operand::Imm(cell_size(class) as i32) });
-        self.allocator.emit(Mach::BranchOnMemory { cond: Cond::Below, left: limit, right: Operand::Reg(end), target: slow });
+        self.allocator.emit(Mach::Binary {
+            op: Binary::Add,
+            to: end,
+            left: to,
+            right: Operand::Imm(cell_size(class) as i32),
+        });
+        self.allocator.emit(Mach::BranchOnMemory {
+            cond: Cond::Below,
+            left: limit,
+            right: Operand::Reg(end),
+            target: slow,
+        });
         self.allocator.emit(Mach::Store { to: cursor, from: Operand::Reg(end) });
         self.emit_cold([
             Mach::Label(slow),
@@ -218,12 +246,22 @@ impl Lowering<'_> {
         let owner = self.allocator.register(owner);
         let tag = tag.is_some().then(|| self.allocator.operand(tag));
         let bits = bits.is_some().then(|| self.allocator.register(bits));
-        let is_set = |base, field, target| Mach::BranchOnMemory { cond: Cond::Ne, left: at(base, field, Width::U8), right: Operand::Imm(0), target };
+        let is_set = |base, field, target| Mach::BranchOnMemory {
+            cond: Cond::Ne,
+            left: at(base, field, Width::U8),
+            right: Operand::Imm(0),
+            target,
+        };
         self.allocator.emit(is_set(owner, offset_of!(Header, armed), slow));
         self.emit_cold([Mach::Label(slow)]);
         let tag = match tag {
             Some(Operand::Reg(left)) => {
-                self.emit_cold([Mach::Branch { cond: Cond::Below, left, right: Operand::Imm(Tag::Str as i32), target: done }]);
+                self.emit_cold([Mach::Branch {
+                    cond: Cond::Below,
+                    left,
+                    right: Operand::Imm(Tag::Str as i32),
+                    target: done,
+                }]);
                 Loc::Reg(left)
             }
             Some(Operand::Imm(tag)) => Loc::Const(tag as u64),
@@ -245,13 +283,29 @@ impl Lowering<'_> {
         let differs = |left, right| Mach::BranchOnMemory { cond: Cond::Ne, left, right, target: next };
         let follow = |link| Mach::Binary { op: Binary::AddWords, to, left: entries, right: Operand::Reg(link) };
         let is_end = |left| Mach::Branch { cond: Cond::Eq, left, right: Operand::Imm(0), target: absent };
-        let (key_bits, key_tag) = (field(offset_of!(Entry, key_bits), Width::U64), field(offset_of!(Entry, key_tag), Width::U8));
-        for mach in [is_end(link), follow(link), Mach::Label(check), differs(key_bits, key), differs(key_tag, Operand::Imm(tag as i32))] {
+        let (key_bits, key_tag) =
+            (field(offset_of!(Entry, key_bits), Width::U64), field(offset_of!(Entry, key_tag), Width::U8));
+        for mach in [
+            is_end(link),
+            follow(link),
+            Mach::Label(check),
+            differs(key_bits, key),
+            differs(key_tag, Operand::Imm(tag as i32)),
+        ] {
             self.allocator.emit(mach);
         }
         let load_next = Mach::Load { to, from: field(offset_of!(Entry, next), Width::U32) };
         let nothing = Mach::Move { to: Loc::Reg(to), from: Loc::Const(helpers::absent_entry()) };
-        self.emit_cold([Mach::Label(next), load_next, is_end(to), follow(to), Mach::Jump(check), Mach::Label(absent), nothing, Mach::Jump(done)]);
+        self.emit_cold([
+            Mach::Label(next),
+            load_next,
+            is_end(to),
+            follow(to),
+            Mach::Jump(check),
+            Mach::Label(absent),
+            nothing,
+            Mach::Jump(done),
+        ]);
         Mach::Label(done)
     }
 

@@ -236,7 +236,9 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn refs(&self) -> impl Iterator<Item = Ref> {
         let slots = self.slots.iter().flat_map(|slot| [slot.tag, slot.bits, slot.word]).filter(|part| part.is_some());
-        let fields = |object: &'_ Object| -> Vec<Ref> { object.fields.iter().map(|field| field.1).chain([object.name]).collect() };
+        let fields = |object: &'_ Object| -> Vec<Ref> {
+            object.fields.iter().map(|field| field.1).chain([object.name]).collect()
+        };
         slots.chain(self.objects.iter().flat_map(fields))
     }
 

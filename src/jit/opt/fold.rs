@@ -16,7 +16,8 @@ impl Builder {
     /// `name` as `value op constant`, if that is how it was made.
     pub(super) fn made_by(&self, op: Binary, name: Ref) -> Option<(Ref, u64)> {
         let inst = self.ir[name];
-        (inst.op == Op::Binary(op) && name > self.head).then_some((self.best(inst.args[0]), self.constant(inst.args[1])?))
+        (inst.op == Op::Binary(op) && name > self.head)
+            .then_some((self.best(inst.args[0]), self.constant(inst.args[1])?))
     }
 
     pub fn binary(&mut self, op: Binary, left: Ref, right: Ref) -> Ref {
@@ -45,7 +46,9 @@ impl Builder {
         match op {
             _ if !self.passes.folding => return None,
             _ if let Some(left) = self.constant(left) => return Some(self.bits(op.class(), op.apply(left, constant))),
-            Binary::Add | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr | Binary::Sar if constant == 0 => return Some(left),
+            Binary::Add | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr | Binary::Sar if constant == 0 => {
+                return Some(left);
+            }
             Binary::Mul | Binary::And if constant == 0 => return Some(self.int(0)),
             Binary::And if signed == -1 => return Some(left),
             Binary::Add if let Some(inside) = self.inside(left, signed) => return Some(inside),

@@ -122,13 +122,19 @@ impl Builder {
         let same_width = first.access.width == second.access.width;
         let split = |place: Place| {
             let (index, steps) = match self.ir.insts.get(place.index.index()) {
-                Some(inst) if inst.op == Op::Binary(Binary::Add) && let Some(steps) = self.constant(inst.args[1]) => (inst.args[0], steps),
+                Some(inst)
+                    if inst.op == Op::Binary(Binary::Add)
+                        && let Some(steps) = self.constant(inst.args[1]) =>
+                {
+                    (inst.args[0], steps)
+                }
                 _ => (place.index, 0),
             };
             let width = i64::from(place.access.width.bytes());
             (index, i64::from(place.access.offset).wrapping_add((steps as i64).wrapping_mul(width)), width)
         };
-        let ((first_index, first_start, first_size), (second_index, second_start, second_size)) = (split(first), split(second));
+        let ((first_index, first_start, first_size), (second_index, second_start, second_size)) =
+            (split(first), split(second));
         let is_newer = |object: Ref, other: Ref| {
             let is_older = other < object || matches!(self.ir[other].op, Op::Alloc(_) | Op::Const(_));
             matches!(self.ir[object].op, Op::Alloc(_)) && is_older
@@ -140,8 +146,11 @@ impl Builder {
             let distance = first_start.wrapping_sub(second_start);
             first_index != second_index || (-first_size < distance && distance < second_size)
         } else {
-            let both_constant = [first, second].iter().all(|place| self.constant(place.base).is_some() && !place.index.is_some());
-            !(is_newer(first.base, second.base) || is_newer(second.base, first.base) || both_constant && first.access.region != Region::Item)
+            let both_constant =
+                [first, second].iter().all(|place| self.constant(place.base).is_some() && !place.index.is_some());
+            !(is_newer(first.base, second.base)
+                || is_newer(second.base, first.base)
+                || both_constant && first.access.region != Region::Item)
         }
     }
 
@@ -156,7 +165,8 @@ impl Builder {
     pub fn barrier(&mut self, owner_tag: Tag, owner: Ref, tag: Ref, bits: Ref) {
         let (owner, tag) = (self.best(owner), self.best(tag));
         let is_young = matches!(self.ir[owner].op, Op::New(_) | Op::Alloc(_));
-        let is_plain = self.constant(tag).is_some_and(|tag| tag < Tag::Str as u64) || tag.is_some() && self.as_comparison(tag).is_some();
+        let is_plain = self.constant(tag).is_some_and(|tag| tag < Tag::Str as u64)
+            || tag.is_some() && self.as_comparison(tag).is_some();
         if !is_young && !is_plain && self.constant(bits).is_none() {
             let args = [owner, tag, bits].map(|arg| arg.map(|arg| self.operand(arg, Class::Int)));
             self.share(Op::Barrier(owner_tag), Class::Int, &args);

@@ -94,7 +94,11 @@ impl Builder {
     /// Appends a pure instruction, unless the same one is already there.
     fn share(&mut self, op: Op, class: Class, args: &[Ref]) -> Ref {
         let (fresh, is_const) = (Ref(self.ir.insts.len() as u16), matches!(op, Op::Const(_)));
-        let name = if self.passes.cse || is_const { *self.common.entry(Inst::new(op, class, args)).or_insert(fresh) } else { fresh };
+        let name = if self.passes.cse || is_const {
+            *self.common.entry(Inst::new(op, class, args)).or_insert(fresh)
+        } else {
+            fresh
+        };
         if name == fresh {
             return self.append(op, class, args);
         }

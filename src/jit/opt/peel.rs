@@ -96,7 +96,8 @@ impl Builder {
     fn copy_snapshot(&mut self, original: u16, copies: &[Ref], carried: &[SlotState]) -> u16 {
         let mut snapshot: Snapshot = self.ir.snapshots[original as usize].clone();
         snapshot.rename(|name| self.best(copies[name.index()]));
-        for slot in carried.iter().filter(|slot| slot.index < snapshot.end).map(|slot| slot.map(|part| self.best(part))) {
+        for slot in carried.iter().filter(|slot| slot.index < snapshot.end).map(|slot| slot.map(|part| self.best(part)))
+        {
             match snapshot.slots.binary_search_by_key(&slot.index, |other| other.index) {
                 Ok(at) if snapshot.slots[at].dirty => {}
                 Ok(at) => snapshot.slots[at] = slot,
@@ -111,7 +112,8 @@ impl Builder {
     fn add_phis(&mut self, copies: &[Ref], first_snapshot: usize) {
         let head = self.head.index();
         let in_body = self.ir.insts[head..].iter().flat_map(Inst::operands);
-        let mut used: Vec<Ref> = in_body.chain(self.ir.snapshots[first_snapshot..].iter().flat_map(Snapshot::refs)).collect();
+        let mut used: Vec<Ref> =
+            in_body.chain(self.ir.snapshots[first_snapshot..].iter().flat_map(Snapshot::refs)).collect();
         let (mut phis, mut phi_of) = (Vec::new(), vec![None; head]);
         while let Some(name) = used.pop() {
             if name.index() < head && copies[name.index()] != name && phi_of[name.index()].is_none() {
@@ -129,7 +131,10 @@ impl Builder {
             inst.args = inst.args.map(|arg| arg.map(rename));
         }
         self.ir.snapshots[first_snapshot..].iter_mut().for_each(|snapshot| snapshot.rename(rename));
-        let phis: Vec<_> = phis.iter().map(|&(first, next)| Inst::new(Op::Phi, self.ir[first].class, &[first, rename(next)])).collect();
+        let phis: Vec<_> = phis
+            .iter()
+            .map(|&(first, next)| Inst::new(Op::Phi, self.ir[first].class, &[first, rename(next)]))
+            .collect();
         self.ir.steps.splice(head + 1..head + 1, vec![0; phis.len()]);
         self.ir.insts.splice(head + 1..head + 1, phis);
     }

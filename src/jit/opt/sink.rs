@@ -94,7 +94,11 @@ impl Builder {
         }
         for (offset, bits) in words {
             let word = self.int(bits as i64);
-            self.append(Op::Store(Access { region: Region::Fresh, width: Width::U64, offset }), Class::Int, &[object, Ref::NONE, word]);
+            self.append(
+                Op::Store(Access { region: Region::Fresh, width: Width::U64, offset }),
+                Class::Int,
+                &[object, Ref::NONE, word],
+            );
         }
         for (access, value) in fields {
             if access.width == Width::U64 || self.constant(value).is_none() {
@@ -119,14 +123,18 @@ impl Builder {
     /// Adds a snapshot of `slots`, and of the unmade objects that they lead to.
     pub fn snapshot(&mut self, slots: impl Iterator<Item = SlotState>, end: i32, place: u16) -> u16 {
         let settle = |slot: SlotState| {
-            slot.map(|part| Some(self.best(part)).filter(|&part| slot.dirty || self.constant(part).is_some()).unwrap_or(Ref::NONE))
+            slot.map(|part| {
+                Some(self.best(part)).filter(|&part| slot.dirty || self.constant(part).is_some()).unwrap_or(Ref::NONE)
+            })
         };
         let slots: Vec<_> = slots.map(settle).filter(|slot| slot.tag.is_some()).collect();
         let mut objects: Vec<Object> = Vec::new();
         if !self.unmade.fields.is_empty() {
             let mut pending: Vec<_> = slots.iter().map(|slot| slot.bits).filter(|bits| bits.is_some()).collect();
             while let Some(name) = pending.pop() {
-                if let Some(fields) = self.unmade.fields.get(&name).filter(|_| objects.iter().all(|object| object.name != name)) {
+                if let Some(fields) =
+                    self.unmade.fields.get(&name).filter(|_| objects.iter().all(|object| object.name != name))
+                {
                     let fields: Vec<_> = fields.iter().map(|&(access, value)| (access, self.best(value))).collect();
                     pending.extend(fields.iter().map(|field| field.1));
                     objects.push(Object { name, fields });

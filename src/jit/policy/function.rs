@@ -43,7 +43,8 @@ impl FunctionInfo {
         let code = &proto.function.code;
         let (mut arrivals, mut loop_ends) = (vec![0u32; code.len() + 1], vec![0; code.len()]);
         for (index, instr) in code.iter().enumerate() {
-            let ends_path = matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep | Op::Return | Op::Return0 | Op::Return1);
+            let ends_path =
+                matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep | Op::Return | Op::Return0 | Op::Return1);
             arrivals[index + 1] += u32::from(!ends_path);
             match instr.target(index) {
                 Some(target) if target <= index => loop_ends[target] = index,
@@ -62,7 +63,12 @@ impl FunctionInfo {
             visibility: proto.visibility,
             counts: proto.counts.clone(),
             marks: arrivals.iter().zip(&loop_ends).map(mark).collect(),
-            loops: loop_ends.iter().enumerate().filter(|&(_, &end)| end > 0).map(|(header, &end)| header..=end).collect(),
+            loops: loop_ends
+                .iter()
+                .enumerate()
+                .filter(|&(_, &end)| end > 0)
+                .map(|(header, &end)| header..=end)
+                .collect(),
             split_depth: Cell::new(0),
         }
     }

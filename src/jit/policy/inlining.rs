@@ -51,7 +51,8 @@ impl CallSite<'_> {
         let (mut values, mut deciding) = (vec![Value::NIL; function.frame_size as usize + 1], 0u64);
         let argument = |register: u8| if register < function.params.min(64) { 1 << register } else { 0 };
         for pc in proto.instructions().take(512) {
-            let mut field = |table: Value| table.as_table().map_or(Value::NIL, |table| state.raw_get_field(table, pc.string()));
+            let mut field =
+                |table: Value| table.as_table().map_or(Value::NIL, |table| state.raw_get_field(table, pc.string()));
             let value = match (pc.op, pc.op.family()) {
                 (Op::GetUpvalue, _) => self.closure.upvalue(pc.b.into()).get(),
                 (Op::GetGlobal, _) => field(self.closure.upvalue(pc.b.into()).get()),
@@ -67,7 +68,11 @@ impl CallSite<'_> {
                 }
                 (Op::Move, _) => {
                     // An argument is moved mostly to be called or passed on.
-                    deciding |= if self.known_arguments & argument(pc.b) != 0 && pc.offset(1).op != Op::Return { argument(pc.b) } else { 0 };
+                    deciding |= if self.known_arguments & argument(pc.b) != 0 && pc.offset(1).op != Op::Return {
+                        argument(pc.b)
+                    } else {
+                        0
+                    };
                     values[pc.b as usize]
                 }
                 _ => Value::NIL,

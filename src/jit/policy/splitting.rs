@@ -35,17 +35,26 @@ pub struct Splitting {
 
 impl Splitting {
     pub fn budget(state: &State, params: &Params) -> u64 {
-        (state.bytecodes_loaded * u64::from(params.split_growth) / 100).max(MIN_BUDGET.min(40 * u64::from(params.split_growth)))
+        (state.bytecodes_loaded * u64::from(params.split_growth) / 100)
+            .max(MIN_BUDGET.min(40 * u64::from(params.split_growth)))
     }
 
     /// Considers a function that has turned polymorphic, whose trace was recorded under the callers `recorded`.
     /// Says whether its contexts now go deeper.
-    pub fn consider(&mut self, state: &State, params: &Params, function: &Rc<FunctionInfo>, recorded: &[(Link, bool)]) -> bool {
+    pub fn consider(
+        &mut self,
+        state: &State,
+        params: &Params,
+        function: &Rc<FunctionInfo>,
+        recorded: &[(Link, bool)],
+    ) -> bool {
         let callers = real_callers(state, function);
         let refusal = match callers.iter().zip(recorded).position(|(now, then)| now.0.site() != then.0.site()) {
             None => Refusal::NotPossible,
             Some(level) if level < function.split_depth.get().into() => return false,
-            Some(level) if callers[..=level].iter().chain(&recorded[..=level]).any(|caller| caller.1) => Refusal::Recursive,
+            Some(level) if callers[..=level].iter().chain(&recorded[..=level]).any(|caller| caller.1) => {
+                Refusal::Recursive
+            }
             Some(_) if function.function.code.len() > params.split_size as usize => Refusal::TooBig,
             Some(_) if self.used >= Splitting::budget(state, params) => Refusal::OutOfBudget,
             Some(level) => {

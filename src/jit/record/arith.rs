@@ -51,7 +51,9 @@ impl Recorder<'_> {
         let both_ints = left.seen.tag == Tag::Int && right.seen.tag == Tag::Int;
         let result = match op {
             Arith::Pow | Arith::Div => self.float_arith(op, left, right),
-            Arith::Add | Arith::Sub | Arith::Mul | Arith::Mod | Arith::FloorDiv if !both_ints => self.float_arith(op, left, right),
+            Arith::Add | Arith::Sub | Arith::Mul | Arith::Mod | Arith::FloorDiv if !both_ints => {
+                self.float_arith(op, left, right)
+            }
             _ => {
                 let (x, y) = (self.integer(left).ok_or(Halt::Interpret)?, self.integer(right).ok_or(Halt::Interpret)?);
                 let result = self.int_arith(op, x, y, right.seen.to_int().unwrap_or(0))?;
@@ -99,7 +101,9 @@ impl Recorder<'_> {
             _ if seen == 0 => return Err(Halt::Interpret),
             _ if seen < 0 => {
                 self.guard_with(Cond::Ne, y, 0, Reason::NumberRange);
-                return Ok(self.b.call(if op == Arith::Mod { &helpers::INT_MOD } else { &helpers::INT_FLOOR_DIV }, &[x, y]));
+                return Ok(self
+                    .b
+                    .call(if op == Arith::Mod { &helpers::INT_MOD } else { &helpers::INT_FLOOR_DIV }, &[x, y]));
             }
             _ => {
                 self.guard_with(Cond::Gt, y, 0, Reason::NumberRange);
@@ -116,7 +120,8 @@ impl Recorder<'_> {
     fn divide(&mut self, wants_remainder: bool, x: Ref, y: Ref) -> Ref {
         let divisor = self.b.constant(y);
         if let Some(divisor) = divisor.filter(|divisor| divisor.is_power_of_two()) {
-            let (op, operand) = if wants_remainder { (Binary::And, divisor - 1) } else { (Binary::Sar, divisor.ilog2().into()) };
+            let (op, operand) =
+                if wants_remainder { (Binary::And, divisor - 1) } else { (Binary::Sar, divisor.ilog2().into()) };
             return self.b.binary_with(op, x, operand as i64);
         }
         let sign = self.b.binary_with(Binary::Sar, x, 63);
@@ -146,7 +151,14 @@ impl Recorder<'_> {
             }
             Tag::Int | Tag::Float => {
                 let (int, zero) = (self.integer(value).ok_or(Halt::Interpret)?, self.b.int(0));
-                (Tag::Int, if negates { self.b.binary(Binary::Sub, zero, int) } else { self.b.binary_with(Binary::Xor, int, -1) })
+                (
+                    Tag::Int,
+                    if negates {
+                        self.b.binary(Binary::Sub, zero, int)
+                    } else {
+                        self.b.binary_with(Binary::Xor, int, -1)
+                    },
+                )
             }
             _ => return self.binary_metamethod(if negates { Event::Negate } else { Event::Complement }, value, value),
         };

@@ -70,7 +70,11 @@ impl Recorder<'_> {
         let (last, ends_in_nil) = (start + count as i64 - 1, self.real(first + count as i32 - 1).get().is_nil());
         if count == 0 {
             return Ok(());
-        } else if real.length() + 1 != start || last >= real.capacity.into() || ends_in_nil || real.header.flags & Table::INT_HASH != 0 {
+        } else if real.length() + 1 != start
+            || last >= real.capacity.into()
+            || ends_in_nil
+            || real.header.flags & Table::INT_HASH != 0
+        {
             self.flush_from(first);
             let args = [table.bits, self.b.int(start), self.address_of(first), self.b.int(count as i64)];
             self.call_setter(&helpers::SET_LIST, &args);
@@ -102,7 +106,8 @@ impl Recorder<'_> {
 
     /// Where the array's tags and payloads start.
     fn array_parts(&mut self, table: Sym) -> (Ref, Ref) {
-        let (payloads, capacity) = (self.load(Region::Layout, Width::U64, table.bits, offset_of!(Table, array)), self.array_capacity(table));
+        let (payloads, capacity) =
+            (self.load(Region::Layout, Width::U64, table.bits, offset_of!(Table, array)), self.array_capacity(table));
         (self.b.binary(Binary::AddWords, payloads, capacity), payloads)
     }
 
@@ -153,7 +158,8 @@ impl Recorder<'_> {
     /// `rawset(table, key, value)` for an integer.
     pub(super) fn set_raw_item(&mut self, table: Sym, key: Sym, value: Sym) {
         let (real, index, length) = (table_of(table), key.seen.bits as i64, self.array_length(table));
-        let can_append = index < real.capacity.into() && real.header.flags & Table::INT_HASH == 0 && !value.seen.is_nil();
+        let can_append =
+            index < real.capacity.into() && real.header.flags & Table::INT_HASH == 0 && !value.seen.is_nil();
         if index == real.length() + 1 && can_append {
             let next = self.b.binary_with(Binary::Add, length, 1);
             self.guard_about(Some(table), Cond::Eq, key.bits, next, Reason::IndexOutOfBounds);

@@ -42,7 +42,10 @@ impl Recorder<'_> {
             return self.call_native(function, callee, &args);
         } else if callee.seen.tag != Tag::Function {
             args.insert(0, callee);
-            callee = self.metamethod(callee, Event::Call)?.filter(|handler| handler.seen.tag == Tag::Function).ok_or(Halt::Interpret)?;
+            callee = self
+                .metamethod(callee, Event::Call)?
+                .filter(|handler| handler.seen.tag == Tag::Function)
+                .ok_or(Halt::Interpret)?;
         }
         let closure: Gc<Closure> = Gc::from_bits(callee.seen.bits);
         let is_tail = self.pc.op == Op::TailCall && callee.seen.is_script_function();
@@ -78,7 +81,15 @@ impl Recorder<'_> {
         self.jump(entry, target + 1)
     }
 
-    fn start_frame(&mut self, slot: i32, callee: Sym, args: &[Sym], link: Link, is_tail: bool, function: Rc<FunctionInfo>) {
+    fn start_frame(
+        &mut self,
+        slot: i32,
+        callee: Sym,
+        args: &[Sym],
+        link: Link,
+        is_tail: bool,
+        function: Rc<FunctionInfo>,
+    ) {
         let (word, caller) = if is_tail {
             self.tail_called.push(function.id);
             self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
@@ -94,15 +105,27 @@ impl Recorder<'_> {
         self.frame = Rc::new(Frame { function, base: slot + 1, call_slot: Some(slot), caller });
     }
 
-    fn decide_inlining(&mut self, callee: &Rc<FunctionInfo>, closure: Gc<Closure>, args: &[Sym], is_tail: bool) -> Inlining {
+    fn decide_inlining(
+        &mut self,
+        callee: &Rc<FunctionInfo>,
+        closure: Gc<Closure>,
+        args: &[Sym],
+        is_tail: bool,
+    ) -> Inlining {
         let started = self.plan.is_timed.then(std::time::Instant::now);
-        let is_known = |arg: Sym| self.is_constant(arg) || arg.seen.tag == Tag::Function && self.b.unmade_fields(arg.bits) > 0;
+        let is_known =
+            |arg: Sym| self.is_constant(arg) || arg.seen.tag == Tag::Function && self.b.unmade_fields(arg.bits) > 0;
         let frames = self.frame.chain().filter(|frame| frame.function.id == callee.id).count();
         let tail_calls = self.tail_called.iter().filter(|&&id| id == callee.id).count();
         let site = CallSite {
             callee,
             closure,
-            known_arguments: args.iter().take(64).enumerate().map(|(index, &arg)| u64::from(is_known(arg)) << index).sum(),
+            known_arguments: args
+                .iter()
+                .take(64)
+                .enumerate()
+                .map(|(index, &arg)| u64::from(is_known(arg)) << index)
+                .sum(),
             // Inlining a function's tail call of itself would gain nothing over jumping to its start.
             recursion: if is_tail && frames > 0 { 2 } else { (frames + tail_calls) as u32 },
             depth: self.frame.chain().count() as u32,
@@ -119,9 +142,12 @@ impl Recorder<'_> {
     pub(super) fn check_stack(&mut self, end: i32) -> Flow {
         if end > self.checked {
             if self.real(end + STACK_MARGIN) > self.state.stack.limit {
-                self.state.ensure_stack(self.state.stack.base, (end + STACK_MARGIN - self.frame.base) as usize).map_err(|_| Halt::Interpret)?;
+                self.state
+                    .ensure_stack(self.state.stack.base, (end + STACK_MARGIN - self.frame.base) as usize)
+                    .map_err(|_| Halt::Interpret)?;
             }
-            let (needed, limit) = (self.address_of(end + STACK_MARGIN), self.load(Region::Layout, Width::U64, Ref::STATE, STACK_LIMIT));
+            let (needed, limit) =
+                (self.address_of(end + STACK_MARGIN), self.load(Region::Layout, Width::U64, Ref::STATE, STACK_LIMIT));
             self.guard(Cond::NotBelow, limit, needed, Reason::StackGrew);
             self.checked = end + STACK_MARGIN;
         }

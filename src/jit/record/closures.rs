@@ -58,7 +58,9 @@ impl Recorder<'_> {
                 self.constant(seen.into()).bits
             }
             Capture::Local { register, .. } => self.register(register).bits,
-            Capture::Upvalue(_) if self.b.constant(closure.bits).is_some() && self.declarations_hold() => self.constant(seen.into()).bits,
+            Capture::Upvalue(_) if self.b.constant(closure.bits).is_some() && self.declarations_hold() => {
+                self.constant(seen.into()).bits
+            }
             Capture::Upvalue(index) => {
                 let region = if self.declarations_hold() { Region::Fixed } else { Region::Layout };
                 self.load(region, Width::U64, closure.bits, size_of::<Closure>() + 8 * index as usize)
@@ -115,7 +117,8 @@ impl Recorder<'_> {
     }
 
     pub(super) fn new_cell(&mut self) -> Sym {
-        let (value, declaration) = (self.register(self.pc.a), self.frame.function.proto.captured[self.pc.d as usize].clone());
+        let (value, declaration) =
+            (self.register(self.pc.a), self.frame.function.proto.captured[self.pc.d as usize].clone());
         while !self.state.count_cell(&declaration) {}
         let (cell, region) = (self.new_object(size_of::<Cell>()), self.region(&declaration));
         self.store_value(region, cell, VALUE, value);
@@ -125,7 +128,8 @@ impl Recorder<'_> {
     pub(super) fn new_closure(&mut self) -> Sym {
         let mut child = self.frame.function.proto.children[self.pc.d as usize];
         child.closures = 2;
-        let cells: Vec<_> = child.function.clone().upvalues.iter().map(|upvalue| self.variable(upvalue.source).cell).collect();
+        let cells: Vec<_> =
+            child.function.clone().upvalues.iter().map(|upvalue| self.variable(upvalue.source).cell).collect();
         let closure = self.new_object(size_of::<Closure>() + 8 * cells.len());
         let (count, proto) = (self.b.int(cells.len() as i64), self.constant(child.into()).bits);
         self.store(Region::Fixed, Width::U32, closure, offset_of!(Closure, count), count);

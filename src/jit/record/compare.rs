@@ -13,7 +13,8 @@ impl Recorder<'_> {
         let or_equal = matches!(relation, Relation::Le | Relation::Ge);
         let test = if relation == Relation::Eq {
             let test = self.raw_equality(left, right);
-            let may_differ = !test.holds && left.seen.tag == right.seen.tag && matches!(left.seen.tag, Tag::Table | Tag::Userdata);
+            let may_differ =
+                !test.holds && left.seen.tag == right.seen.tag && matches!(left.seen.tag, Tag::Table | Tag::Userdata);
             if matches!(left.seen.tag, Tag::Table | Tag::Userdata) && left.seen.tag == right.seen.tag {
                 // A guard that the two are the same may leave for the other branch only if no `__eq` has a say.
                 match self.handler_of_either(Event::Eq, left, right)? {
@@ -26,7 +27,9 @@ impl Recorder<'_> {
             test
         } else if let Some(test) = self.order(left, right, or_equal) {
             test
-        } else if let Some(handler) = self.handler_of_either(if or_equal { Event::Le } else { Event::Lt }, left, right)? {
+        } else if let Some(handler) =
+            self.handler_of_either(if or_equal { Event::Le } else { Event::Lt }, left, right)?
+        {
             return self.call_metamethod(handler, &[left, right], false);
         } else {
             let handler = if or_equal { self.handler_of_either(Event::Lt, right, left)? } else { None };
@@ -81,7 +84,8 @@ impl Recorder<'_> {
         if !are_strings {
             left.seen.as_number().and(right.seen.as_number())?;
         }
-        let holds = matches!(self.state.less(left.seen, right.seen, or_equal), Ok(Outcome::Done(result)) if result.is_truthy());
+        let holds =
+            matches!(self.state.less(left.seen, right.seen, or_equal), Ok(Outcome::Done(result)) if result.is_truthy());
         let conds = if or_equal { [Cond::Le, Cond::FLe] } else { [Cond::Lt, Cond::FLt] };
         if !are_strings {
             return Some(self.compare_numbers(conds, left, right, holds));

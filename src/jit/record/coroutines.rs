@@ -36,7 +36,9 @@ impl Recorder<'_> {
     pub(super) fn resume(&mut self) -> Flow {
         let is_wrapped = self.pc.b != 0;
         let thread = if is_wrapped { self.read_upvalue(0) } else { self.register(0) };
-        let is_ready = |real: &Gc<Coroutine>| real.status == Status::Suspended && real.hook.is_none() && self.state.nesting < MAX_NESTING;
+        let is_ready = |real: &Gc<Coroutine>| {
+            real.status == Status::Suspended && real.hook.is_none() && self.state.nesting < MAX_NESTING
+        };
         let real = thread.seen.as_thread().filter(is_ready).ok_or(Halt::Interpret)?;
         let values = self.passed_values(self.at((!is_wrapped).into()))?;
         self.expect(thread);
@@ -69,7 +71,9 @@ impl Recorder<'_> {
         self.slots.forget_from(self.frame.base);
         self.flush_from(i32::MIN);
         let (base, pc) = (self.address_of(self.frame.base), self.b.int(self.pc.bits() as i64));
-        for (offset, value) in [(offset_of!(Stack, base), base), (offset_of!(Stack, top), base), (offset_of!(Stack, pc), pc)] {
+        for (offset, value) in
+            [(offset_of!(Stack, base), base), (offset_of!(Stack, top), base), (offset_of!(Stack, pc), pc)]
+        {
             self.set_word(current, SAVED + offset, value);
         }
         for offset in [offset_of!(Stack, limit), offset_of!(Stack, start), offset_of!(Stack, size)] {
@@ -90,7 +94,8 @@ impl Recorder<'_> {
         self.b.barrier(Tag::Thread, current, Ref::NONE, Ref::NONE);
         let base = self.word(next, SAVED + offset_of!(Stack, base));
         self.b.rebase(base);
-        let proto = real.stack.frames().next().and_then(|frame| frame.proto()).expect("it stopped in a library function");
+        let proto =
+            real.stack.frames().next().and_then(|frame| frame.proto()).expect("it stopped in a library function");
         (self.frame, self.own_loop) = (Rc::new(Frame::alone(self.functions.get(proto), 0, true)), None);
         self.checked = 0;
         self.set_results(0, values, MULTI);

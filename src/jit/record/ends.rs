@@ -41,7 +41,8 @@ impl Recorder<'_> {
             self.limit = Some(Limit::SideTraceBudget);
         } else {
             let is_header = self.is(Mark::LoopHeader) && !self.unrolled.contains(&self.pc);
-            let has_merged = is_merge && self.own_loop.is_none() && self.frame.caller.is_none() && (self.has_trace)(self.pc);
+            let has_merged =
+                is_merge && self.own_loop.is_none() && self.frame.caller.is_none() && (self.has_trace)(self.pc);
             if !(is_header || has_merged || self.must_link) {
                 return None;
             }

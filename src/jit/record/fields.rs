@@ -8,7 +8,9 @@ use crate::jit::helpers;
 use crate::jit::ir::{Cond, Ref, Region, Width};
 use crate::jit::policy::Mark;
 use crate::runtime::table::Extra;
-use crate::runtime::{Assumption, Event, Gc, Header, Meta, ShapeId, SlotId, Str, Table, Tag, Userdata, Value, type_tag};
+use crate::runtime::{
+    Assumption, Event, Gc, Header, Meta, ShapeId, SlotId, Str, Table, Tag, Userdata, Value, type_tag,
+};
 use crate::stats::{Invalidation, Reason};
 use std::mem::offset_of;
 
@@ -85,13 +87,18 @@ impl Recorder<'_> {
         let (id, name) = (self.expect_shape(table), self.constant(key.into()));
         let shape = &self.state.shapes[id];
         let position = shape.position(key);
-        let is_fixed = shape.watched.as_ref().is_some_and(|watched| position.is_none_or(|position| !watched.mutable[position]));
+        let is_fixed =
+            shape.watched.as_ref().is_some_and(|watched| position.is_none_or(|position| !watched.mutable[position]));
         match position.map(|position| shape.slot_at(position)) {
             None if id.has(ShapeId::STRING_HASH) => self.hash_value(table, name),
             _ if is_fixed => {
                 let reason = match () {
-                    () if real == self.state.globals || self.pc.op == crate::bytecode::Op::GetGlobal => Invalidation::GlobalChanged,
-                    () if seen.is_function() || self.pc.op == crate::bytecode::Op::GetMethod => Invalidation::MethodChanged,
+                    () if real == self.state.globals || self.pc.op == crate::bytecode::Op::GetGlobal => {
+                        Invalidation::GlobalChanged
+                    }
+                    () if seen.is_function() || self.pc.op == crate::bytecode::Op::GetMethod => {
+                        Invalidation::MethodChanged
+                    }
                     () => Invalidation::FieldChanged,
                 };
                 self.assume(Assumption::Field(id.index(), key), reason, key.bytes());
@@ -121,7 +128,10 @@ impl Recorder<'_> {
         match slot {
             Some(slot) if is_free || becomes_free => return self.store_slot(table, key, slot, value),
             None if id.has(ShapeId::STRING_HASH) && is_free => return self.set_in_hash(table, name, value),
-            None if is_free && self.state.can_add_field(id) && self.state.shapes[id].fits_inline(real.header.capacity) => {
+            None if is_free
+                && self.state.can_add_field(id)
+                && self.state.shapes[id].fits_inline(real.header.capacity) =>
+            {
                 let (shape, slot) = self.state.with_field(real, key);
                 let capacity = self.load(Region::Fixed, Width::U8, table.bits, offset_of!(Header, capacity));
                 self.guard_with(Cond::Above, capacity, slot.index() as i64, Reason::TableGrew);
@@ -146,7 +156,9 @@ impl Recorder<'_> {
                 let meta = self.state.shapes[shape].meta;
                 (meta, (meta == Meta::PerTable).then(|| (self.load_extra(value), offset_of!(Extra, metatable))))
             }
-            None if value.seen.tag == Tag::Userdata => (Meta::PerTable, Some((value.bits, offset_of!(Userdata, metatable)))),
+            None if value.seen.tag == Tag::Userdata => {
+                (Meta::PerTable, Some((value.bits, offset_of!(Userdata, metatable))))
+            }
             None => {
                 let assumption = Assumption::TypeMetatable(type_tag(value.seen.tag));
                 self.assume(assumption, Invalidation::MetatableChanged, value.seen.type_name().as_bytes());
@@ -169,7 +181,9 @@ impl Recorder<'_> {
         if event != Event::Index && !self.state.is_in_use(event) {
             self.assume(Assumption::Unused(event), Invalidation::MetamethodAppeared, name.bytes());
             return Ok(None);
-        } else if self.is(Mark::Generic) && value.seen.as_table().is_some_and(|table| table.shape.has(ShapeId::HAS_META)) {
+        } else if self.is(Mark::Generic)
+            && value.seen.as_table().is_some_and(|table| table.shape.has(ShapeId::HAS_META))
+        {
             let (table, key) = (value.bits, self.b.int(event as i64));
             let bits = self.b.call(&helpers::METAMETHOD, &[table, key]);
             let seen = self.state.metamethod(value.seen, event);

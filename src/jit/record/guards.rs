@@ -83,7 +83,14 @@ impl Recorder<'_> {
         let (end, function) = (self.live_end(pc), &self.frame.function);
         let top = self.top.filter(|_| function.proto.live(pc) == MULTI || function.index_of(pc) == 0);
         let done = self.b.step + u16::from(is_done);
-        self.places.push(Place { frame: self.frame.clone(), pc, top, checked: self.checked, done, has_raw_results: false });
+        self.places.push(Place {
+            frame: self.frame.clone(),
+            pc,
+            top,
+            checked: self.checked,
+            done,
+            has_raw_results: false,
+        });
         self.b.snapshot(self.live_slots(end).into_iter(), end, self.places.len() as u16 - 1)
     }
 

@@ -76,7 +76,9 @@ impl Recorder<'_> {
     fn inherits_nothing(&mut self, mut table: Gc<crate::runtime::Table>, name: Gc<Str>) -> bool {
         for _ in 0..MAX_CHAIN {
             let handler = self.state.metamethod(table.into(), Event::Index);
-            let is_watched = |class: &Gc<crate::runtime::Table>| class.shape.has(ShapeId::WATCHED) && !class.shape.has(ShapeId::STRING_HASH);
+            let is_watched = |class: &Gc<crate::runtime::Table>| {
+                class.shape.has(ShapeId::WATCHED) && !class.shape.has(ShapeId::STRING_HASH)
+            };
             match handler.as_table().filter(is_watched) {
                 _ if self.state.shapes[table.shape].meta == Meta::PerTable => break,
                 Some(class) if self.state.shapes[class.shape].position(name).is_none() => table = class,
@@ -94,7 +96,9 @@ impl Recorder<'_> {
                     return self.finish_operation(self.pc, value);
                 }
                 let value = self.raw_get(object, key);
-                let is_item = key.seen.as_number().is_some() && value.seen.tag.has_payload() && table.item(key.seen.to_int().unwrap_or(-1)).is_some();
+                let is_item = key.seen.as_number().is_some()
+                    && value.seen.tag.has_payload()
+                    && table.item(key.seen.to_int().unwrap_or(-1)).is_some();
                 if is_item && !self.is(Mark::Untyped) {
                     self.expect(Sym { register: Some(self.pc.a), ..value });
                 }
@@ -102,7 +106,8 @@ impl Recorder<'_> {
                 if self.b.constant(value.tag).is_some() && !value.seen.is_nil() {
                     return self.finish_operation(self.pc, value);
                 }
-                let is_final = !table.shape.has(ShapeId::HAS_META) || self.constant_name(key).is_some_and(|name| self.inherits_nothing(table, name));
+                let is_final = !table.shape.has(ShapeId::HAS_META)
+                    || self.constant_name(key).is_some_and(|name| self.inherits_nothing(table, name));
                 if is_final {
                     found = found.or(Some(value));
                 } else if !self.guard_nil(value, Reason::KeyPresence) {
@@ -110,7 +115,9 @@ impl Recorder<'_> {
                 }
             }
             match self.metamethod(object, Event::Index)? {
-                Some(handler) if handler.seen.is_function() => return self.call_metamethod(handler, &[object, key], false),
+                Some(handler) if handler.seen.is_function() => {
+                    return self.call_metamethod(handler, &[object, key], false);
+                }
                 Some(handler) => object = handler,
                 None if object.seen.tag == Tag::Table => {
                     let value = found.unwrap_or_else(|| self.constant(Value::NIL));
@@ -118,7 +125,9 @@ impl Recorder<'_> {
                 }
                 None => break,
             }
-            if let Some(class) = object.seen.as_table().filter(|_| self.is_constant(object) && self.state.shapes.has_room()) {
+            if let Some(class) =
+                object.seen.as_table().filter(|_| self.is_constant(object) && self.state.shapes.has_room())
+            {
                 self.state.watch(class);
             }
         }
@@ -173,7 +182,9 @@ impl Recorder<'_> {
                 }
             }
             match handler.ok_or(Halt::Interpret)? {
-                handler if handler.seen.is_function() => return self.call_metamethod(handler, &[object, key, value], false),
+                handler if handler.seen.is_function() => {
+                    return self.call_metamethod(handler, &[object, key, value], false);
+                }
                 handler => object = handler,
             }
         }

@@ -54,7 +54,8 @@ impl Recorder<'_> {
             Op::Concat => self.concat()?,
             Op::JumpIf | Op::JumpIs => {
                 let value = self.register(pc.a);
-                let (cond, tag) = if pc.op == Op::JumpIf { (Cond::Above, Tag::False) } else { (Cond::Eq, Tag::ALL[pc.b as usize]) };
+                let (cond, tag) =
+                    if pc.op == Op::JumpIf { (Cond::Above, Tag::False) } else { (Cond::Eq, Tag::ALL[pc.b as usize]) };
                 let test = self.test_tag(value, cond, tag);
                 self.branch(pc, test);
             }
@@ -142,7 +143,9 @@ impl Recorder<'_> {
     pub(super) fn stay_on_path(&mut self, pc: Pc, test: Test, other: Pc) {
         if let Some(question) = self.b.open_question(test.cond.when(test.holds), test.left, test.right) {
             let function = &self.frame.function;
-            let leaves = function.innermost_loop(function.index_of(pc)).is_some_and(|range| !range.contains(&function.index_of(other)));
+            let leaves = function
+                .innermost_loop(function.index_of(pc))
+                .is_some_and(|range| !range.contains(&function.index_of(other)));
             let exit = self.exit_to(other, if leaves { Reason::LoopDone } else { Reason::BranchFlipped });
             self.b.guard(question, exit);
         }

@@ -26,18 +26,24 @@ fn find(name: &str) -> Option<Intrinsic> {
         "ipairs" => |r, native, args| r.start_traversal(native, table(args)?, 0.into()),
         "pairs" => |r, native, args| r.pairs(native, table(args)?),
         "ipairs.step" => |r, _, args| r.ipairs_step(table(args)?, *args.get(1)?),
-        "rawequal" => |r, _, args| Some(r.raw_equality(*args.first()?, *args.get(1)?)).map(|test| vec![r.boolean(test)]),
+        "rawequal" => {
+            |r, _, args| Some(r.raw_equality(*args.first()?, *args.get(1)?)).map(|test| vec![r.boolean(test)])
+        }
         "rawget" => |r, _, args| Some(vec![r.raw_get(table(args)?, *args.get(1)?)]),
         "rawlen" => |r, _, args| Some(r.array_length(table(args)?)).and_then(|length| r.give(Tag::Int, length)),
         "select" => |r, _, args| r.select(args),
-        "tonumber" => |r, _, args| number(args).filter(|_| args.len() == 1).inspect(|&value| r.expect(value)).map(|value| vec![value]),
+        "tonumber" => |r, _, args| {
+            number(args).filter(|_| args.len() == 1).inspect(|&value| r.expect(value)).map(|value| vec![value])
+        },
         "type" => |r, native, args| r.type_of(native, *args.first()?),
         "math.abs" => |r, _, args| r.abs(number(args)?),
         "math.ceil" => |r, _, args| r.round_to_int(Unary::FCeil, number(args)?),
         "math.floor" => |r, _, args| r.round_to_int(Unary::FFloor, number(args)?),
         "math.max" => |r, _, args| r.extreme(args, true),
         "math.min" => |r, _, args| r.extreme(args, false),
-        "math.sqrt" => |r, _, args| Some(r.float(number(args)?)).map(|x| r.b.unary(Unary::FSqrt, x)).and_then(|root| r.give(Tag::Float, root)),
+        "math.sqrt" => |r, _, args| {
+            Some(r.float(number(args)?)).map(|x| r.b.unary(Unary::FSqrt, x)).and_then(|root| r.give(Tag::Float, root))
+        },
         "math.sin" => |r, _, args| r.float_function(&helpers::SIN, args),
         "math.cos" => |r, _, args| r.float_function(&helpers::COS, args),
         "math.exp" => |r, _, args| r.float_function(&helpers::EXP, args),
@@ -104,7 +110,8 @@ impl Recorder<'_> {
             return Some(vec![self.constant(*native.upvalue(value.seen.tag as usize))]);
         }
         // Its upvalues are the names of the types, by tag, and each takes two words.
-        let (names, index) = (self.b.int(native.upvalue(0).bits() as i64), self.b.binary_with(Binary::Mul, value.tag, 2));
+        let (names, index) =
+            (self.b.int(native.upvalue(0).bits() as i64), self.b.binary_with(Binary::Mul, value.tag, 2));
         let name = self.b.load(access(Region::Fixed, Width::U64, offset_of!(Value, bits)), names, index);
         self.give(Tag::Str, name)
     }
@@ -129,8 +136,10 @@ impl Recorder<'_> {
 
     /// With a watched metatable, this is one store of a shape.
     fn set_metatable(&mut self, table: Sym, metatable: Sym) -> Results {
-        let real = matches!(metatable.seen.tag, Tag::Table | Tag::Class).then(|| Gc::<crate::runtime::Table>::from_bits(metatable.seen.bits))?;
-        let is_varied = self.is(Mark::Generic) && !(self.is_constant(metatable) && self.b.unmade_fields(table.bits) > 0);
+        let real = matches!(metatable.seen.tag, Tag::Table | Tag::Class)
+            .then(|| Gc::<crate::runtime::Table>::from_bits(metatable.seen.bits))?;
+        let is_varied =
+            self.is(Mark::Generic) && !(self.is_constant(metatable) && self.b.unmade_fields(table.bits) > 0);
         if !real.shape.has(ShapeId::WATCHED) || table_of(table).shape.has(ShapeId::WATCHED) || is_varied {
             return None;
         }
@@ -140,7 +149,9 @@ impl Recorder<'_> {
             let finalizer = self.raw_field(metatable, self.state.event_name(Event::Gc));
             self.guard_nil(finalizer, Reason::ShapeMismatch).then_some(())?;
         }
-        let shape = self.state.with_meta(shape, if metatable.seen.tag == Tag::Class { Meta::Index(real) } else { Meta::Fixed(real) });
+        let shape = self
+            .state
+            .with_meta(shape, if metatable.seen.tag == Tag::Class { Meta::Index(real) } else { Meta::Fixed(real) });
         self.store_shape(table.bits, shape);
         Some(vec![table])
     }
@@ -227,9 +238,14 @@ impl Recorder<'_> {
                 continue;
             }
             let (is_better, zero) = (self.b.compare(test.cond, test.left, test.right), self.b.int(0));
-            let (mask, difference) = (self.b.binary(Binary::Sub, zero, is_better), self.b.binary(Binary::Xor, best.bits, other.bits));
+            let (mask, difference) =
+                (self.b.binary(Binary::Sub, zero, is_better), self.b.binary(Binary::Xor, best.bits, other.bits));
             let change = self.b.binary(Binary::And, difference, mask);
-            best = Sym { bits: self.b.binary(Binary::Xor, best.bits, change), seen: if test.holds { other.seen } else { best.seen }, ..best };
+            best = Sym {
+                bits: self.b.binary(Binary::Xor, best.bits, change),
+                seen: if test.holds { other.seen } else { best.seen },
+                ..best
+            };
         }
         Some(vec![best])
     }
@@ -258,7 +274,11 @@ impl Recorder<'_> {
         self.expect(last);
         self.guard(Cond::Eq, position.bits, last.bits, Reason::NumberRange);
         let length = self.string_length(text);
-        let offset = if seen > 0 { self.b.binary_with(Binary::Sub, position.bits, 1) } else { self.b.binary(Binary::Add, position.bits, length) };
+        let offset = if seen > 0 {
+            self.b.binary_with(Binary::Sub, position.bits, 1)
+        } else {
+            self.b.binary(Binary::Add, position.bits, length)
+        };
         self.guard_about(Some(text), Cond::Below, offset, length, Reason::IndexOutOfBounds);
         let data = self.load(Region::Fixed, Width::U64, text.bits, offset_of!(Str, data));
         Some(self.b.load(access(Region::Fixed, Width::U8, 0), data, offset))
@@ -281,7 +301,9 @@ impl Recorder<'_> {
         let (text, first) = (string(args)?, *args.get(1)?);
         let last = args.get(2).copied().unwrap_or_else(|| self.constant((-1).into()));
         first.seen.as_int().and(last.seen.as_int())?;
-        if self.b.best(first.bits) == self.b.best(last.bits) && let Some(byte) = self.byte_at(&[text, first, last]) {
+        if self.b.best(first.bits) == self.b.best(last.bits)
+            && let Some(byte) = self.byte_at(&[text, first, last])
+        {
             return self.character(byte);
         }
         [text, first, last].into_iter().for_each(|arg| self.expect(arg));
@@ -309,16 +331,31 @@ impl Recorder<'_> {
 
     /// For a few items of a plain table, with a guard on how many.
     fn unpack(&mut self, table: Sym, bounds: &[Sym]) -> Results {
-        let real = Some(table_of(table)).filter(|real| !real.shape.has(ShapeId::HAS_META) && !self.is(Mark::Generic))?;
+        let real =
+            Some(table_of(table)).filter(|real| !real.shape.has(ShapeId::HAS_META) && !self.is(Mark::Generic))?;
         let first = bounds.first().map_or(Some(1), |first| first.seen.as_int())?;
         let last = bounds.get(1).map_or(Some(real.length()), |last| last.seen.as_int())?;
         ((1..=real.length()).contains(&first) && last <= real.length() && last < first + 8).then_some(())?;
         self.expect_clear(table, ShapeId::HAS_META);
-        bounds.iter().take(2).for_each(|&bound| drop(self.expect_same(bound, Reason::CountMismatch)));
+        for &bound in bounds.iter().take(2) {
+            self.expect_same(bound, Reason::CountMismatch);
+        }
         let length = self.array_length(table);
-        let test = Test { cond: if bounds.len() < 2 { Cond::Eq } else { Cond::Ge }, left: length, right: self.b.int(last), holds: true };
+        let test = Test {
+            cond: if bounds.len() < 2 { Cond::Eq } else { Cond::Ge },
+            left: length,
+            right: self.b.int(last),
+            holds: true,
+        };
         self.guard_test(test, Reason::CountMismatch);
         self.check_stack(self.at(self.pc.a) + 8).ok()?;
-        Some((first..=last).map(|index| self.b.int(index)).collect::<Vec<_>>().into_iter().map(|index| self.load_item(table, index, Value::NIL)).collect())
+        Some(
+            (first..=last)
+                .map(|index| self.b.int(index))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .map(|index| self.load_item(table, index, Value::NIL))
+                .collect(),
+        )
     }
 }

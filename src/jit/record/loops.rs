@@ -21,7 +21,8 @@ impl Recorder<'_> {
     pub(super) fn for_prep(&mut self) -> Flow {
         let pc = self.pc;
         let [first, limit, step] = [0, 1, 2].map(|offset| self.register(pc.a + offset));
-        let direction = step.seen.as_number().map(|step| step.to_float()).filter(|step| step.abs() > 0.0).ok_or(Halt::Interpret)?;
+        let direction =
+            step.seen.as_number().map(|step| step.to_float()).filter(|step| step.abs() > 0.0).ok_or(Halt::Interpret)?;
         first.seen.as_number().and(limit.seen.as_number()).ok_or(Halt::Interpret)?;
         self.unrolled.retain(|&header| header != pc.offset(1));
         if first.seen.tag == Tag::Int && step.seen.tag == Tag::Int {
@@ -48,7 +49,12 @@ impl Recorder<'_> {
         self.guard_with(if stride > 0 { Cond::Gt } else { Cond::Lt }, step.bits, 0, Reason::NumberRange);
         let (bound, seen_bound) = self.int_limit(limit, stride)?;
         let seen_last = last_of_loop(first.seen.bits as i64, seen_bound, stride);
-        let runs = Test { cond: if stride > 0 { Cond::Le } else { Cond::Ge }, left: first.bits, right: bound, holds: seen_last.is_some() };
+        let runs = Test {
+            cond: if stride > 0 { Cond::Le } else { Cond::Ge },
+            left: first.bits,
+            right: bound,
+            holds: seen_last.is_some(),
+        };
         let Some(seen_last) = seen_last else {
             self.guard_test(runs, Reason::BranchFlipped);
             return Ok(());
@@ -87,7 +93,11 @@ impl Recorder<'_> {
             self.expect_same(limit, Reason::NumberRange);
             return Ok((self.b.int(seen as i64), seen as i64));
         }
-        let (op, seen) = if stride > 0 { (crate::jit::ir::Unary::FFloor, seen.floor()) } else { (crate::jit::ir::Unary::FCeil, seen.ceil()) };
+        let (op, seen) = if stride > 0 {
+            (crate::jit::ir::Unary::FFloor, seen.floor())
+        } else {
+            (crate::jit::ir::Unary::FCeil, seen.ceil())
+        };
         let rounded = self.round(op, limit.bits);
         Ok((self.truncate(rounded, seen).ok_or(Halt::Interpret)?, seen as i64))
     }
@@ -100,11 +110,17 @@ impl Recorder<'_> {
             if constant_step != 0 {
                 step = self.constant(constant_step.into());
             }
-            (Test { cond: Cond::Ne, left: index.bits, right: last.bits, holds: index.seen.bits != last.seen.bits }, None)
+            (
+                Test { cond: Cond::Ne, left: index.bits, right: last.bits, holds: index.seen.bits != last.seen.bits },
+                None,
+            )
         } else {
             let [seen, seen_last, seen_step] = [index, last, step].map(|value| f64::from_bits(value.seen.bits));
             let (zero, next) = (self.b.bits(Class::Float, 0), self.float_arith(Arith::Add, index, step));
-            let rises = self.guard_test(Test { cond: Cond::FLt, left: zero, right: step.bits, holds: seen_step > 0.0 }, Reason::NumberRange);
+            let rises = self.guard_test(
+                Test { cond: Cond::FLt, left: zero, right: step.bits, holds: seen_step > 0.0 },
+                Reason::NumberRange,
+            );
             let (left, right) = if rises { (next.bits, last.bits) } else { (last.bits, next.bits) };
             let holds = if rises { seen + seen_step <= seen_last } else { seen_last <= seen + seen_step };
             (Test { cond: Cond::FLe, left, right, holds }, Some(next))
@@ -135,7 +151,11 @@ impl Recorder<'_> {
         let (pc, function) = (self.pc, self.at(self.pc.a + 4));
         let [iterator, table, key, cursor] = [0, 1, 2, 3].map(|offset| self.register(pc.a + offset));
         let is_next = iterator.seen.as_native().is_some_and(|native| native.builtin == Builtin::Next);
-        if is_next && table.seen.tag == Tag::Table && matches!(cursor.seen.tag, Tag::Nil | Tag::Cursor) && !self.is(Mark::NeedsFrame) {
+        if is_next
+            && table.seen.tag == Tag::Table
+            && matches!(cursor.seen.tag, Tag::Nil | Tag::Cursor)
+            && !self.is(Mark::NeedsFrame)
+        {
             self.expect_same(iterator, Reason::CalleeChanged);
             return self.traverse(table, key, cursor);
         }
@@ -165,10 +185,16 @@ impl Recorder<'_> {
             [self.typed(Tag::Int, next), value]
         } else if is_adjacent && here.0 > Position::HASH {
             self.next_entry(table, position, [seen_key, seen_value])
-        } else if here == hint && seen_key.is_nil() && is_only_array && here.0 == real.len.into() && !self.is(Mark::Generic) {
+        } else if here == hint
+            && seen_key.is_nil()
+            && is_only_array
+            && here.0 == u64::from(real.len)
+            && !self.is(Mark::Generic)
+        {
             let (length, zero) = (self.array_length(table), self.b.int(0));
             self.guard(Cond::Eq, position, length, Reason::TraversalMoved);
-            let (shape, count, item) = (self.load_shape(table), self.entry_count(table), self.load_item(table, zero, Value::NIL));
+            let (shape, count, item) =
+                (self.load_shape(table), self.entry_count(table), self.load_item(table, zero, Value::NIL));
             self.guard_with(Cond::Clear, shape, ShapeId::HAS_SLOTS.into(), Reason::TraversalMoved);
             self.guard_with(Cond::Eq, count, 0, Reason::TraversalMoved);
             self.guard_nil(item, Reason::TraversalMoved);
@@ -176,7 +202,8 @@ impl Recorder<'_> {
         } else {
             next = self.b.call(&helpers::NEXT, &[table.bits, key.tag, key.bits, position]);
             self.guard_with(Cond::Ge, next, 0, Reason::LibraryFailed);
-            [(0, seen_key), (1, seen_value)].map(|(index, seen)| self.load_value(Region::Volatile, Ref::STATE, spare(index), seen))
+            [(0, seen_key), (1, seen_value)]
+                .map(|(index, seen)| self.load_value(Region::Volatile, Ref::STATE, spare(index), seen))
         };
         let cursor = self.typed(Tag::Cursor, next);
         self.set(self.pc.a + 3, cursor);
@@ -193,7 +220,8 @@ impl Recorder<'_> {
 
     /// The key and value of the hash entry after `position`, which has a value.
     fn next_entry(&mut self, table: Sym, position: Ref, [key, value]: [Value; 2]) -> [Sym; 2] {
-        let (index, count) = (self.b.binary_with(Binary::Sub, position, Position::HASH as i64), self.entry_count(table));
+        let (index, count) =
+            (self.b.binary_with(Binary::Sub, position, Position::HASH as i64), self.entry_count(table));
         self.guard(Cond::Below, index, count, Reason::TraversalMoved);
         let extra = self.load_extra(table);
         let entries = self.load(Region::Layout, Width::U64, extra, offset_of!(Extra, entries));
@@ -202,7 +230,15 @@ impl Recorder<'_> {
         let end = self.b.binary_with(Binary::Add, start, size_of::<Entry>() as i64);
         let value = self.load_value(Region::Entry, end, ENTRY_VALUE, value);
         self.guard_nil(value, Reason::TraversalMoved);
-        [self.load_value(Region::Layout, end, in_entry(offset_of!(Entry, key_tag), offset_of!(Entry, key_bits)), key), value]
+        [
+            self.load_value(
+                Region::Layout,
+                end,
+                in_entry(offset_of!(Entry, key_tag), offset_of!(Entry, key_bits)),
+                key,
+            ),
+            value,
+        ]
     }
 
     pub(super) fn iter_loop(&mut self) {

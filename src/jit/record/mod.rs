@@ -211,8 +211,20 @@ impl Recorder<'_> {
     }
 
     fn finish(self) -> Recording {
-        let Recorder { b, as_recorded, end, places, steps, dependencies, decisions, limit, observing_seconds, .. } = self;
+        let Recorder { b, as_recorded, end, places, steps, dependencies, decisions, limit, observing_seconds, .. } =
+            self;
         debug_assert!(!b.contradicted, "a guard contradicts what was seen:\n{}", b.ir);
-        Recording { ir: b.ir, savings: b.savings, as_recorded, end, places, steps, dependencies, decisions, limit, observing_seconds }
+        Recording {
+            ir: b.ir,
+            savings: b.savings,
+            as_recorded,
+            end,
+            places,
+            steps,
+            dependencies,
+            decisions,
+            limit,
+            observing_seconds,
+        }
     }
 }

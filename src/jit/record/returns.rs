@@ -68,7 +68,11 @@ impl Recorder<'_> {
         let link = self.real(slot).link();
         let (site, offset) = (link.site(), link.offset());
         let is_unfinished_concat = site.op == Op::Concat && offset != site.b + 2;
-        if self.is(Mark::Generic) || offset == Link::FAR || matches!(site.op, Op::CoroutineBase | Op::Unwind | Op::Close) || is_unfinished_concat {
+        if self.is(Mark::Generic)
+            || offset == Link::FAR
+            || matches!(site.op, Op::CoroutineBase | Op::Unwind | Op::Close)
+            || is_unfinished_concat
+        {
             return Err(Halt::Interpret);
         }
         let proto = self.state.frames().nth(1).and_then(|frame| frame.proto()).ok_or(Halt::Interpret)?;
@@ -81,7 +85,9 @@ impl Recorder<'_> {
     fn return_to_anyone(&mut self, slot: i32, results: &[Sym]) -> Flow {
         let word = self.link_word(slot);
         self.guard_with(Cond::Clear, word, Link::SPECIAL as i64, Reason::MetamethodReturn);
-        results.iter().for_each(|result| drop(self.b.materialize(result.bits)));
+        for result in results {
+            self.b.materialize(result.bits);
+        }
         self.charge_for_unmade();
         self.slots.forget_from(slot);
         self.set_results(slot, results, results.len().max(1) as u8);
@@ -97,8 +103,10 @@ impl Recorder<'_> {
     pub(super) fn throw(&mut self, mut error: Sym, level: i64) -> Option<()> {
         let callers = std::iter::successors(self.frame.caller.clone(), |(_, frame)| frame.caller.clone());
         let mut callers = callers.skip_while(|(_, frame)| frame.function.visibility == Visibility::Script);
-        let (link, catcher) = callers.next().filter(|(link, _)| link.site().op == Op::ProtectedCall && link.site().a == 0)?;
-        let can_place = self.frame.function.visibility == Visibility::Script && (level <= 1 || error.seen.tag != Tag::Str);
+        let (link, catcher) =
+            callers.next().filter(|(link, _)| link.site().op == Op::ProtectedCall && link.site().a == 0)?;
+        let can_place =
+            self.frame.function.visibility == Visibility::Script && (level <= 1 || error.seen.tag != Tag::Str);
         can_place.then(|| self.expect_nothing_to_close(catcher.base).ok()).flatten()?;
         let is_message = self.test_tag(error, Cond::Eq, Tag::Str);
         if self.guard_test(is_message, Reason::TypeTested) && level == 1 {

@@ -71,10 +71,19 @@ impl Recorder<'_> {
             slot.tag = self.b.load(stack(Width::U8, index, 8), self.b.base, Ref::NONE);
         }
         if !slot.bits.is_some() {
-            slot.bits = if slot.dirty { self.b.int(0) } else { self.b.load(stack(Width::U64, index, 0), self.b.base, Ref::NONE) };
+            slot.bits = if slot.dirty {
+                self.b.int(0)
+            } else {
+                self.b.load(stack(Width::U64, index, 0), self.b.base, Ref::NONE)
+            };
         }
         self.slots.put(slot);
-        Sym { tag: slot.tag, bits: slot.bits, seen: self.real(index).get(), register: (index - self.frame.base).try_into().ok() }
+        Sym {
+            tag: slot.tag,
+            bits: slot.bits,
+            seen: self.real(index).get(),
+            register: (index - self.frame.base).try_into().ok(),
+        }
     }
 
     pub(super) fn register(&mut self, register: u8) -> Sym {
@@ -123,7 +132,8 @@ impl Recorder<'_> {
 
     /// The slots below `end`, without the payloads of nils and booleans.
     pub(super) fn live_slots(&self, end: i32) -> Vec<SlotState> {
-        let trim = |&slot: &SlotState| if self.has_payload(slot.tag) { slot } else { SlotState { bits: Ref::NONE, ..slot } };
+        let trim =
+            |&slot: &SlotState| if self.has_payload(slot.tag) { slot } else { SlotState { bits: Ref::NONE, ..slot } };
         self.slots.0.iter().take_while(|slot| slot.index < end).map(trim).collect()
     }
 

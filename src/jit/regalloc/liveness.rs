@@ -23,7 +23,8 @@ pub struct Liveness {
 impl Liveness {
     pub fn new(ir: &Ir) -> Liveness {
         let (head, last) = (ir.loop_head().unwrap_or(Ref::NONE), Ref(ir.insts.len() as u16 - 1));
-        let mut liveness = Liveness { ends: ir.refs().collect(), uses: Vec::new(), fused: Vec::new(), calls: Vec::new(), head, last };
+        let mut liveness =
+            Liveness { ends: ir.refs().collect(), uses: Vec::new(), fused: Vec::new(), calls: Vec::new(), head, last };
         let mut counts = vec![0u32; ir.insts.len()];
         let mut is_seen = vec![false; ir.snapshots.len()];
         for name in ir.refs().rev() {
@@ -121,7 +122,11 @@ impl Liveness {
 
     /// How many instructions off that is, going round the loop if need be.
     pub fn distance(&self, value: Ref, position: Ref) -> u32 {
-        let again = || self.next_use(value, self.head).filter(|_| value < self.head).map(|next| u32::from(next.0 - self.head.0) + u32::from(self.last.0));
+        let again = || {
+            self.next_use(value, self.head)
+                .filter(|_| value < self.head)
+                .map(|next| u32::from(next.0 - self.head.0) + u32::from(self.last.0))
+        };
         let next = self.next_use(value, position).map(|next| next.0.into()).or_else(again);
         next.map_or(1 << 20, |next: u32| next.saturating_sub(position.0.into()))
     }
@@ -136,7 +141,11 @@ impl Liveness {
 
     /// The values from before the loop that it needs in registers, the most used first.
     pub fn invariants(&self) -> Vec<Ref> {
-        let in_loop: Vec<_> = self.uses.iter().filter(|&&(value, user)| Ref::BASE < value && value < self.head && user > self.head).collect();
+        let in_loop: Vec<_> = self
+            .uses
+            .iter()
+            .filter(|&&(value, user)| Ref::BASE < value && value < self.head && user > self.head)
+            .collect();
         let mut groups: Vec<_> = in_loop.chunk_by(|a, b| a.0 == b.0).collect();
         groups.sort_by_key(|uses| std::cmp::Reverse(uses.len()));
         groups.into_iter().map(|uses| uses[0].0).collect()

@@ -13,11 +13,15 @@ const WORKING_REGISTERS: usize = 3;
 impl Allocator<'_> {
     fn phis(&self) -> Vec<Ref> {
         let after_head = self.ir.refs().skip(self.liveness.head.index() + 1);
-        after_head.take_while(|&name| matches!(self.ir[name].op, Op::Phi | Op::Nop)).filter(|&name| self.ir[name].op == Op::Phi).collect()
+        after_head
+            .take_while(|&name| matches!(self.ir[name].op, Op::Phi | Op::Nop))
+            .filter(|&name| self.ir[name].op == Op::Phi)
+            .collect()
     }
 
     fn is_roomy(&self, name: Ref, position: Ref) -> bool {
-        self.pools[self.ir[name].class as usize].iter().filter(|&&reg| self.is_free(reg, position)).count() > WORKING_REGISTERS
+        self.pools[self.ir[name].class as usize].iter().filter(|&&reg| self.is_free(reg, position)).count()
+            > WORKING_REGISTERS
     }
 
     /// Emits what comes before the loop's label.
@@ -35,7 +39,10 @@ impl Allocator<'_> {
         for (name, from) in phis.iter().copied().zip(firsts).chain(invariants.into_iter().zip(was_at)) {
             let preferred = if let Loc::Reg(reg) = from { vec![reg] } else { Vec::new() };
             let survives = |reg| name > head || !has_call || self.callee_saved & bit(reg) != 0;
-            let to = match self.free_register(name, body, &preferred).filter(|&reg| self.is_roomy(name, body) && survives(reg)) {
+            let to = match self
+                .free_register(name, body, &preferred)
+                .filter(|&reg| self.is_roomy(name, body) && survives(reg))
+            {
                 Some(reg) => {
                     self.assign(name, reg);
                     self.locked |= bit(reg);

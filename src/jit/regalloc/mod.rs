@@ -85,7 +85,8 @@ impl<'a> Allocator<'a> {
             ir,
             liveness: Liveness::new(ir),
             registers,
-            pools: [Class::Int, Class::Float].map(|class| all.clone().filter(|reg| reg.class() == class).take(most).collect()),
+            pools: [Class::Int, Class::Float]
+                .map(|class| all.clone().filter(|reg| reg.class() == class).take(most).collect()),
             callee_saved: registers.callee_saved.iter().map(|&reg| bit(reg)).sum(),
             values: vec![Value::default(); ir.insts.len()],
             holders: [Ref::NONE; 64],
@@ -153,7 +154,10 @@ impl<'a> Allocator<'a> {
     fn load(&mut self, name: Ref, from: Loc) -> Reg {
         let reg = self.choose(name, self.current, &[]);
         self.assign(name, reg);
-        self.emit_as(if let Loc::Spill(_) = from { Role::Reload } else { Role::Work }, Mach::Move { to: Loc::Reg(reg), from });
+        self.emit_as(
+            if let Loc::Spill(_) = from { Role::Reload } else { Role::Work },
+            Mach::Move { to: Loc::Reg(reg), from },
+        );
         reg
     }
 
@@ -234,7 +238,10 @@ impl<'a> Allocator<'a> {
                 // A constant is cheaper to get back than any other value.
                 self.liveness.distance(holder, position) << u32::from(self.ir.constant(holder).is_some())
             };
-            let victim = pool.filter(|&reg| self.locked & bit(reg) == 0).max_by_key(distance).expect("operands leave a register");
+            let victim = pool
+                .filter(|&reg| self.locked & bit(reg) == 0)
+                .max_by_key(distance)
+                .expect("operands leave a register");
             self.evict(victim);
             victim
         })
@@ -258,7 +265,11 @@ impl<'a> Allocator<'a> {
     fn give_slot(&mut self, name: Ref, start: Ref, end: Ref) -> u16 {
         // Phis are all defined at once, at the loop's head.
         let start = if self.ir[name].op == Op::Phi { self.liveness.head } else { start };
-        let slot = self.slot_ends.iter().position(|&free_after| free_after < start.0 || free_after == 0).unwrap_or(self.slot_ends.len());
+        let slot = self
+            .slot_ends
+            .iter()
+            .position(|&free_after| free_after < start.0 || free_after == 0)
+            .unwrap_or(self.slot_ends.len());
         self.slot_ends.resize(self.slot_ends.len().max(slot + 1), 0);
         self.slot_ends[slot] = end.0;
         *self.values[name.index()].slot.insert(slot as u16)

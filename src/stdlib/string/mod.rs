@@ -77,8 +77,14 @@ fn substring(state: &mut State, text: Gc<Str>, range: Range<usize>) -> Result<Gc
 
 fn sub(state: &mut State) -> Result<usize> {
     let text = state.check_str(1)?;
-    let range = range(state.check_int(2)?, state.opt_int(3, -1)?, text.len);
-    substring(state, text, range).and_then(|part| state.give(part))
+    let (first, last) = (state.check_int(2)?, state.opt_int(3, -1)?);
+    substring_at(state, text, first, last).and_then(|part| state.give(part))
+}
+
+/// What `string.sub` gives.
+#[inline(always)]
+pub fn substring_at(state: &mut State, text: Gc<Str>, first: i64, last: i64) -> Result<Gc<Str>> {
+    substring(state, text, range(first, last, text.len))
 }
 
 fn byte(state: &mut State) -> Result<usize> {

@@ -4,7 +4,7 @@
 //! writable and executable at once: a write opens the pages that it touches, and [`CodeMemory::seal`] closes them.
 
 use super::Stubs;
-use crate::runtime::{State, Value};
+use crate::runtime::{RawSlot, State};
 use dynasmrt::cache_control;
 use std::io;
 use std::ops::Range;
@@ -103,8 +103,8 @@ impl CodeMemory {
 /// `stubs` and `code` were encoded for the host and lie in sealed code memory, and the code is sound to run on this
 /// state and frame.
 #[inline]
-pub unsafe fn enter(stubs: &Stubs, state: *mut State, base: *mut Value, code: usize) -> u32 {
-    type Enter = unsafe extern "C" fn(*mut State, *mut Value, usize) -> u32;
+pub unsafe fn enter(stubs: &Stubs, state: *mut State, base: *mut RawSlot, code: usize) -> u32 {
+    type Enter = unsafe extern "C" fn(*mut State, *mut RawSlot, usize) -> u32;
     // SAFETY: the stub has this signature, and the caller vouches for the code.
     unsafe { std::mem::transmute::<usize, Enter>(stubs.enter)(state, base, code) }
 }
