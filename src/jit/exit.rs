@@ -114,7 +114,7 @@ impl Jit {
             Reason::GcDue => {}
             // If this fails, the interpreter finds out for itself.
             Reason::StackGrew => {
-                drop(state.ensure_stack(state.stack.base, state.stack.limit.since(state.stack.start) / 4 + 64))
+                _ = state.grow_ahead(state.stack.limit.since(state.stack.base.min(state.stack.limit)) + 1)
             }
             _ => return self.consider_side_trace(state, id, exit),
         }

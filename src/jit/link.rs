@@ -120,9 +120,9 @@ pub struct Patch {
 
 impl Jit {
     /// The entry for where the interpreter is.
-    pub(super) fn entry_here(&mut self, state: &State, is_return: bool) -> EntryId {
+    pub(super) fn entry_here(&mut self, state: &mut State, is_return: bool) -> EntryId {
         let closure = || state.stack.base.below(1).get().as_closure().expect("a Lua function is running");
-        self.entries.plain(state.stack.pc, is_return, || self.functions.get(closure().proto))
+        self.entries.plain(state.stack.pc, is_return, || self.functions.get(&mut state.heap, closure().proto))
     }
 
     /// The entry for `pc` in `frame`: a copy for the known callers if the function is split, and there is budget.

@@ -295,15 +295,28 @@ impl State {
         let (before, in_handler) = (self.stack.bytes(), self.running_handlers > 0);
         let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
         self.heap.charge(self.stack.bytes().saturating_sub(before));
-        // Library functions written in Lua stand for native ones, and may not nest much deeper. Counting them only as
-        // the stack doubles costs a call nothing.
-        let libraries = self.visible_frames().filter(|frame| frame.proto().is_some() && !frame.is_lua());
-        if libraries.count() > 2 * MAX_NESTING as usize {
+        if self.nests_too_deep() {
             return Err(Error::runtime("C stack overflow"));
         }
         grown.map_err(|error| {
             if before > (MAX_STACK + STACK_SLACK) * 16 && in_handler { self.handler_failure() } else { error }
         })
+    }
+
+    /// Library functions written in Lua stand for native ones, and may not nest much deeper. Counting them only as
+    /// the stack doubles costs a call nothing.
+    fn nests_too_deep(&self) -> bool {
+        let libraries = self.visible_frames().filter(|frame| frame.proto().is_some() && !frame.is_lua());
+        libraries.count() > 2 * MAX_NESTING as usize
+    }
+
+    /// Makes room for `count` slots above the frame base before they are needed, unless that would raise an error.
+    pub fn grow_ahead(&mut self, count: usize) -> bool {
+        let end = self.stack.base.at(count);
+        end <= self.stack.limit
+            || end.since(self.stack.start) <= MAX_STACK
+                && !self.nests_too_deep()
+                && self.grow_stack(self.stack.base, count).is_ok()
     }
 
     pub fn handler_failure(&mut self) -> Error {

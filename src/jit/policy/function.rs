@@ -97,8 +97,10 @@ pub struct Functions {
 }
 
 impl Functions {
-    pub fn get(&mut self, proto: Gc<Proto>) -> Rc<FunctionInfo> {
+    pub fn get(&mut self, heap: &mut Heap, proto: Gc<Proto>) -> Rc<FunctionInfo> {
         let info = self.known.entry(proto).or_insert_with(|| {
+            // Only a major collection tells the JIT what has died.
+            heap.keep(proto.into());
             self.count += 1;
             Rc::new(FunctionInfo::new(proto, self.count))
         });

@@ -53,7 +53,7 @@ impl Recorder<'_> {
         self.expect_for(callee, Reason::CalleeChanged);
         let proto = self.load(Region::Fixed, Width::U64, callee.bits, offset_of!(Closure, proto));
         let is_known = self.is_constant(callee) || self.b.constant(proto).is_some();
-        let info = self.functions.get(closure.proto);
+        let info = self.functions.get(&mut self.state.heap, closure.proto);
         let is_generic = !is_known && self.is(Mark::Generic) && !link.has(Link::SPECIAL);
         if is_generic && self.pc.op == Op::TailCall {
             let visibility = self.load(Region::Fixed, Width::U8, proto, offset_of!(Proto, visibility));
@@ -141,10 +141,8 @@ impl Recorder<'_> {
     /// Guards that the stack reaches the slot `end`.
     pub(super) fn check_stack(&mut self, end: i32) -> Flow {
         if end > self.checked {
-            if self.real(end + STACK_MARGIN) > self.state.stack.limit {
-                self.state
-                    .ensure_stack(self.state.stack.base, (end + STACK_MARGIN - self.frame.base) as usize)
-                    .map_err(|_| Halt::Interpret)?;
+            if !self.state.grow_ahead((end + STACK_MARGIN - self.frame.base) as usize) {
+                return Err(Halt::Interpret);
             }
             let (needed, limit) =
                 (self.address_of(end + STACK_MARGIN), self.load(Region::Layout, Width::U64, Ref::STATE, STACK_LIMIT));

@@ -96,7 +96,8 @@ impl Recorder<'_> {
         self.b.rebase(base);
         let proto =
             real.stack.frames().next().and_then(|frame| frame.proto()).expect("it stopped in a library function");
-        (self.frame, self.own_loop) = (Rc::new(Frame::alone(self.functions.get(proto), 0, true)), None);
+        (self.frame, self.own_loop) =
+            (Rc::new(Frame::alone(self.functions.get(&mut self.state.heap, proto), 0, true)), None);
         self.checked = 0;
         self.set_results(0, values, MULTI);
     }

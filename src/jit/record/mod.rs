@@ -169,18 +169,18 @@ impl Recorder<'_> {
         loop {
             self.begin_step();
             if may_end && let Some(is_kept) = self.try_to_end() {
-                return (is_kept.then(|| self.finish()), None);
+                return (self.finish().filter(|_| is_kept), None);
             }
             may_end = true;
             let flow = self.instruction();
             if flow == Err(Halt::Interpret) {
                 self.end_by_interpreting();
                 let error = self.executed.take().and_then(Result::err);
-                return (error.is_none().then(|| self.finish()), error);
+                return (self.finish().filter(|_| error.is_none()), error);
             } else if let Err(error) = self.executed.take().unwrap_or_else(|| self.execute()) {
                 return (None, Some(error));
             } else if flow == Err(Halt::Ended) {
-                return (Some(self.finish()), None);
+                return (self.finish(), None);
             } else if std::mem::take(&mut self.must_poll) {
                 self.poll_after_write();
             }
@@ -189,7 +189,7 @@ impl Recorder<'_> {
 
     /// Has the interpreter run the current instruction.
     fn execute(&mut self) -> Result<(), Error> {
-        interp::count(self.state.stack.base, self.pc);
+        interp::count(self.state.stack.base, self.state.stack.pc);
         interp::step(self.state).map(drop)
     }
 
@@ -210,11 +210,15 @@ impl Recorder<'_> {
         step.frame.function.is(step.index as usize, mark)
     }
 
-    fn finish(self) -> Recording {
+    /// Gives nothing if the trace contradicts itself, as it may when a table came to be watched half-way through.
+    fn finish(self) -> Option<Recording> {
+        if self.b.contradicted {
+            return None;
+        }
         let Recorder { b, as_recorded, end, places, steps, dependencies, decisions, limit, observing_seconds, .. } =
             self;
-        debug_assert!(!b.contradicted, "a guard contradicts what was seen:\n{}", b.ir);
-        Recording {
+
+        Some(Recording {
             ir: b.ir,
             savings: b.savings,
             as_recorded,
@@ -225,6 +229,6 @@ impl Recorder<'_> {
             decisions,
             limit,
             observing_seconds,
-        }
+        })
     }
 }

@@ -79,7 +79,10 @@ impl Recorder<'_> {
         let (word, expected) = (self.link_word(slot), self.constant_word(link));
         self.guard(Cond::Eq, word, expected, Reason::MetamethodReturn);
         self.constant(proto.into());
-        Ok((link, Rc::new(Frame::alone(self.functions.get(proto), slot - i32::from(offset), true))))
+        Ok((
+            link,
+            Rc::new(Frame::alone(self.functions.get(&mut self.state.heap, proto), slot - i32::from(offset), true)),
+        ))
     }
 
     fn return_to_anyone(&mut self, slot: i32, results: &[Sym]) -> Flow {
