@@ -66,6 +66,7 @@ fn get_field(state: &mut State, pc: Pc, table: Gc<Table>) -> Option<Value> {
 
 #[inline(never)]
 fn get_uncached_field(state: &mut State, pc: Pc, table: Gc<Table>) -> Option<Value> {
+    pc.note_shape(table.shape);
     let value = state.cached_field(table, pc.string());
     let entry = state.fields.entry(table.shape, pc.string());
     if entry.own != SlotId::NONE && entry.shape == table.shape && entry.key == pc.string().bits() {
@@ -89,6 +90,7 @@ fn set_field(state: &mut State, pc: Pc, table: Gc<Table>, value: Value) -> bool 
 #[inline(never)]
 fn set_uncached_field(state: &mut State, pc: Pc, table: Gc<Table>, value: Value) -> bool {
     let (shape, key) = (table.shape, pc.string());
+    pc.note_shape(shape);
     if state.try_add_field(table, key, value) {
         return true;
     }
@@ -415,7 +417,10 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             Op::GetMethod => {
                 let object = r!(b).get();
                 let method = match object.as_table() {
-                    Some(table) => state.cached_field(table, Gc::from_bits(pc.k)),
+                    Some(table) => {
+                        pc.note_shape(table.shape);
+                        state.cached_field(table, Gc::from_bits(pc.k))
+                    }
                     None => state.method_of_type(object, Gc::from_bits(pc.k)),
                 };
                 if let Some(method) = method {

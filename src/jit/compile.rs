@@ -53,8 +53,11 @@ impl Jit {
 
     pub(super) fn compile_root(&mut self, state: &mut State, id: EntryId) -> Result<Next> {
         let entry = &mut self.entries[id];
-        (entry.arrivals, entry.attempts, entry.callers) =
-            (0, entry.attempts.saturating_add(1), real_callers(state, &entry.frame.function));
+        (entry.attempts, entry.callers) =
+            (entry.attempts.saturating_add(1), real_callers(state, &entry.frame.function));
+        if entry.attempts > RETRIES {
+            entry.arrivals = 0;
+        }
         let (attempts, is_return) = (entry.attempts - 1, entry.kind == EntryKind::Return);
         let place = Place::of_root(&entry.frame, entry.pc, usize::MAX, is_return);
         let plan = Plan { may_retry: attempts < RETRIES && !self.stress.eager, ..self.plan(attempts) };
@@ -123,6 +126,7 @@ impl Jit {
         let (recording, error) =
             Recorder::new(state, &self.params, &mut self.functions, &has_trace, start).run(must_advance);
         self.times.recording += watch.lap();
+        self.budget.spend(recording.as_ref().map_or(0, |recording| recording.steps.len()));
         // The recording may itself have broken what it, or its parent, had assumed.
         let is_broken = |assumption| state.assumptions.broken.iter().any(|broken| broken.0 == assumption);
         let recording = recording
@@ -137,7 +141,7 @@ impl Jit {
         }
         Ok(match (trace.map(|id| &self.traces[id as usize]), origin) {
             (Some(Trace { end: End::Loop, .. }), Origin::Root(entry))
-            | (Some(&Trace { target: Some(entry), .. }), _) => Next::Arrive { entry, is_hot: false },
+            | (Some(&Trace { target: Some(entry), .. }), _) => Next::Arrive(entry),
             _ => Next::Interpret,
         })
     }

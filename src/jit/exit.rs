@@ -101,7 +101,7 @@ impl Jit {
         }
         match info.reason {
             Reason::TraceEnd => {
-                return Ok(Next::Arrive { entry: trace.target.expect("it is connected"), is_hot: false });
+                return Ok(Next::Arrive(trace.target.expect("it is connected")));
             }
             Reason::Interpreted => return Ok(Next::Step),
             Reason::LibraryFailed => return self.leave_failed(state, id, exit),
@@ -130,7 +130,7 @@ impl Jit {
             (state.stack.base, state.stack.pc) = (function.below(link.offset().into()), link.site().offset(1));
             pad_results(state, link.site());
         }
-        Next::Arrive { entry: self.entry_here(state, number == UNLINKED_RETURN), is_hot: false }
+        Next::Arrive(self.entry_here(state, number == UNLINKED_RETURN))
     }
 
     /// A library function has raised an error, which gets its frame now, or has asked for a frame to run in.
@@ -156,8 +156,8 @@ impl Jit {
 
     fn consider_side_trace(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
         let exit_state = &self.traces[id as usize].exit_states[exit as usize];
-        let is_hot =
-            exit_state.count - exit_state.tried_at >= u64::from(self.params.hot_exit) << exit_state.attempts.min(24);
+        let is_hot = exit_state.count - exit_state.tried_at
+            >= self.budget.scale(self.params.hot_exit, &self.params) << exit_state.attempts.min(24);
         if is_hot && self.params.side_traces && state.heap.interrupt.pending() == 0 {
             return self.compile_side(state, id, exit);
         }

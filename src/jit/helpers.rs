@@ -84,8 +84,7 @@ helpers! {
         let value = state.raw_get(table, Value::new(tag, key));
         give(state, value)
     }
-    /// It counts as writing because it may come to watch a class, which changes that table's shape.
-    GET_FIELD: Writes fn get_field([state] table: Gc<Table>, key: Gc<Str>) -> u64 {
+    GET_FIELD: Reads fn get_field([state] table: Gc<Table>, key: Gc<Str>) -> u64 {
         let value = state.cached_field(table, key).unwrap_or_else(|| index(state, table, key.into()));
         give(state, value)
     }

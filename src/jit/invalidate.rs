@@ -69,9 +69,10 @@ impl Jit {
                 (Origin::Root(entry), _) => self.set_trace(state, entry, None),
                 (Origin::Side(parent, exit), root) => {
                     self.traces[root as usize].tree_size -= 1;
-                    let exit_state = &mut self.traces[parent as usize].exit_states[exit as usize];
-                    exit_state.tried_at = exit_state.count;
-                    if exit_state.side_trace.take().is_some() {
+                    let parent_trace = &mut self.traces[parent as usize];
+                    if parent_trace.is_alive {
+                        let exit_state = &mut parent_trace.exit_states[exit as usize];
+                        (exit_state.tried_at, exit_state.side_trace) = (exit_state.count, None);
                         self.unlink(parent, exit);
                     }
                 }

@@ -36,8 +36,8 @@ pub struct Entry {
     pub frame: Rc<Frame>,
     pub context: Context,
     pub trace: Option<TraceId>,
-    /// Since a recording was last tried.
-    pub arrivals: u32,
+    /// Since it last had a trace, or a recording failed.
+    pub arrivals: u64,
     pub attempts: u8,
     /// The traces that end here.
     pub incoming: Vec<TraceId>,

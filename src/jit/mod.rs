@@ -26,7 +26,7 @@ use emit::{Arch, Backend, CodeMemory, Mach, Stubs};
 pub use invalidate::Dropped;
 use link::Entries;
 pub use link::{Entry, EntryId, EntryKind};
-use policy::{Functions, Params, Splitting, Stress};
+use policy::{Budget, Functions, Params, Splitting, Stress};
 use trace::{Trace, TraceId};
 
 /// The numbers with which generated code comes out when a call or a return has no trace to go on in.
@@ -38,11 +38,8 @@ enum Next {
     Interpret,
     /// Has the interpreter run one instruction, and come back.
     Step,
-    /// Execution has come to this entry, from the interpreter if `is_hot`.
-    Arrive {
-        entry: EntryId,
-        is_hot: bool,
-    },
+    /// Execution has come to this entry.
+    Arrive(EntryId),
     Run {
         code: usize,
         base: Slot,
@@ -68,6 +65,7 @@ pub struct Jit {
     exit_owners: Vec<TraceId>,
     dependents: invalidate::Dependents,
     pub splitting: Splitting,
+    budget: Budget,
     pub dropped: Vec<Dropped>,
     pub times: PhaseTimes,
     random: u64,
@@ -82,7 +80,7 @@ impl Jit {
         is_observed: bool,
     ) -> std::result::Result<Jit, String> {
         if stress.eager {
-            (params.hot_loop, params.hot_call, params.hot_exit, params.hot_link) = (1, 1, 1, 1);
+            (params.hot_loop, params.hot_call, params.hot_exit, params.hot_link, params.most_thrift) = (1, 1, 1, 1, 1);
         }
         params.code_kib = params.code_kib.min(60 << 10);
         let backend = Arch::host().ok_or("there is no back end for this processor")?.backend();
@@ -114,6 +112,7 @@ impl Jit {
             exit_owners: vec![TraceId::MAX; 2],
             dependents: invalidate::Dependents::default(),
             splitting: Splitting::default(),
+            budget: Budget::default(),
             dropped: Vec::new(),
             times: PhaseTimes::default(),
             random: 1,
@@ -134,19 +133,24 @@ impl Jit {
                 if site.c != MULTI {
                     state.stack.top = state.stack.base.at(site.function_register()).at(site.c);
                 }
-                Next::Arrive { entry: self.entry_here(state, true), is_hot: false }
+                Next::Arrive(self.entry_here(state, true))
             }
             Some(trigger) => {
-                let entry = self.entry_here(state, false);
-                trigger.set_countdown(if self.entries[entry].trace.is_some() { 0 } else { 2 });
-                Next::Arrive { entry, is_hot: true }
+                let id = self.entry_here(state, false);
+                let entry = &mut self.entries[id];
+                // The interpreter reports in batches, each of which counts as much as reaching the first threshold.
+                let batch = if entry.kind == EntryKind::Loop { self.params.hot_loop } else { self.params.hot_call };
+                entry.arrivals += u64::from(self.params.hot_link);
+                let is_due = entry.trace.is_some() || self.is_hot(id);
+                trigger.set_countdown(if is_due { 0 } else { batch as i32 });
+                Next::Arrive(id)
             }
             None if matches!(state.stack.pc.op, Op::Enter | Op::EnterVararg) => Next::Interpret,
-            None => Next::Arrive { entry: self.entry_here(state, false), is_hot: false },
+            None => Next::Arrive(self.entry_here(state, false)),
         }
     }
 
-    fn arrive(&mut self, state: &mut State, id: EntryId, is_hot: bool) -> Result<Next> {
+    fn arrive(&mut self, state: &mut State, id: EntryId) -> Result<Next> {
         let entry = &mut self.entries[id];
         if state.heap.interrupt.pending() != 0 {
             return Ok(Next::Interpret);
@@ -157,12 +161,14 @@ impl Jit {
             return Ok(Next::Run { code: self.traces[trace as usize].code.start, base });
         }
         entry.arrivals += 1;
+        if self.is_hot(id) { self.compile_root(state, id) } else { Ok(Next::Interpret) }
+    }
+
+    fn is_hot(&self, id: EntryId) -> bool {
+        let entry = &self.entries[id];
         // A place that keeps failing to give a trace is tried ever more rarely.
-        let patience = if entry.attempts > 4 { 1 << entry.attempts.min(24) } else { 0 };
-        if entry.arrivals < patience + if is_hot { 0 } else { self.params.hot_link } {
-            return Ok(Next::Interpret);
-        }
-        self.compile_root(state, id)
+        entry.arrivals
+            >= self.budget.scale(self.params.hot_link, &self.params) << entry.attempts.saturating_sub(4).min(24)
     }
 
     fn execute(&mut self, state: &mut State, code: usize, base: Slot) -> Result<Next> {
@@ -188,7 +194,7 @@ impl Tier for Jit {
             next = match next {
                 Next::Interpret => return Ok(false),
                 Next::Step => return Ok(state.heap.interrupt.pending() & Interrupt::HOOK == 0),
-                Next::Arrive { entry, is_hot } => self.arrive(state, entry, is_hot)?,
+                Next::Arrive(entry) => self.arrive(state, entry)?,
                 Next::Run { code, base } => self.execute(state, code, base)?,
             };
         }

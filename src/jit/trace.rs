@@ -109,7 +109,7 @@ impl Trace {
 
     /// Frees what a dead trace no longer needs.
     pub fn forget_details(&mut self) {
-        (self.snapshots, self.places, self.steps) = Default::default();
+        (self.snapshots, self.places, self.steps, self.exits, self.exit_states) = Default::default();
     }
 
     pub fn last_exit(&self) -> ExitId {

@@ -108,7 +108,18 @@ impl Pc {
         }
     }
 
-    /// Whether its `c` and `d`, and the top of its `k`, are an inline cache.
+    /// For an access to a named field: notes a shape that it has met, as one of the eight bits of its `c`.
+    #[inline(always)]
+    pub fn note_shape(mut self, shape: super::ShapeId) {
+        self.c |= 1 << (shape.0.wrapping_mul(0x9e37_79b9) >> 29);
+    }
+
+    /// At least how many shapes it has met.
+    pub fn shapes_met(self) -> u32 {
+        if self.has_inline_cache() || self.op == Op::GetMethod { self.c.count_ones() } else { 0 }
+    }
+
+    /// Whether its `d` and the top of its `k` are an inline cache.
     pub fn has_inline_cache(self) -> bool {
         matches!(self.op, Op::GetGlobal | Op::GetField | Op::SetGlobal | Op::SetField)
     }

@@ -1,10 +1,12 @@
 //! What to compile, inline and split. No decision here depends on an address, a clock or a statistics flag.
 
+mod budget;
 mod function;
 mod inlining;
 mod params;
 mod splitting;
 
+pub use budget::Budget;
 pub use function::{FunctionInfo, Functions, Mark};
 pub use inlining::{CallSite, Observations};
 pub use params::{Params, Stress};

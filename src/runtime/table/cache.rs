@@ -126,6 +126,10 @@ impl State {
                     }
                 }
             };
+            // A trace that is running may know the class's shape, so it must not change.
+            if self.frameless && !class.shape.has(ShapeId::WATCHED) {
+                break;
+            }
             self.watch(class);
             shape = class.shape;
             self.note_cached(shape);
