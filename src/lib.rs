@@ -7,6 +7,7 @@ pub mod cli;
 pub mod interp;
 pub mod jit;
 pub mod pattern;
+pub mod report;
 pub mod runtime;
 pub mod stats;
 pub mod stdlib;

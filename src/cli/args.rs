@@ -1,5 +1,6 @@
 //! The command line's options, and one-line messages for wrong ones.
 
+use super::reports::{self, ReportArgs};
 use crate::Options;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
@@ -60,6 +61,9 @@ pub struct Args {
     #[arg(long, help_heading = "JIT", value_name = "MODE,...", value_delimiter = ',')]
     jit_stress: Vec<String>,
 
+    #[command(flatten)]
+    pub reports: ReportArgs,
+
     /// Every `-e`, `-l` and `-W`, in the order given.
     #[arg(skip)]
     pub steps: Vec<(Step, Vec<u8>)>,
@@ -98,12 +102,18 @@ impl Args {
         Ok(args)
     }
 
+    /// What to print in place of running anything, if an option asks for that.
+    pub fn answer(&self) -> Option<Result<String, String>> {
+        self.jit_param.iter().any(|param| param == "help").then(|| Ok(reports::parameters()))
+    }
+
     pub fn options(&self) -> Options {
         let params = self.jit_param.iter().map(|param| param.split_once('=').unwrap_or((param, "")));
         Options {
             jit: self.jit == Switch::On,
             params: params.map(|(name, value)| (name.into(), value.into())).collect(),
             stress: self.jit_stress.clone(),
+            statistics: false,
             ignore_environment: self.ignore_environment,
         }
     }

@@ -2,11 +2,13 @@
 
 mod args;
 mod repl;
+mod reports;
 mod signals;
 
 use crate::runtime::{self, Interrupt, State};
 use crate::{Error, Result, Value, Vm, stdlib};
 use args::{Args, Step};
+use reports::Reports;
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -35,16 +37,27 @@ fn run_and_exit() -> ! {
     signals::die_of_closed_pipes();
     let words: Vec<OsString> = std::env::args_os().collect();
     let prefix = [words.first().map_or(&b"offramp"[..], |name| name.as_bytes()), b": "].concat();
-    let started = Args::read(&words).map_err(Error::Options).and_then(|args| Ok((Vm::new(args.options())?, args)));
-    let (vm, args) = started.unwrap_or_else(|error| {
+    let (vm, args, reports) = start(&words).unwrap_or_else(|error| {
         report(&prefix, &error.to_bytes());
         std::process::exit(1)
     });
-    let mut session = Session { vm, args, words, prefix };
+    let mut session = Session { vm, args, reports, words, prefix };
     let outcome = session.run();
     let status = session.finish(outcome);
     // The system frees the heap faster than dropping it would.
     std::process::exit(status)
+}
+
+/// Sets up what the command line asks for. If that is only an answer, prints it and exits.
+fn start(words: &[OsString]) -> Result<(Vm, Args, Reports)> {
+    let args = Args::read(words).map_err(Error::Options)?;
+    if let Some(answer) = args.answer() {
+        let printed = std::io::stdout().write_all(answer.map_err(Error::Options)?.as_bytes());
+        std::process::exit(printed.is_err().into());
+    }
+    let mut vm = Vm::new(args.options())?;
+    let reports = args.reports.start(&mut vm)?;
+    Ok((vm, args, reports))
 }
 
 fn report(prefix: &[u8], message: &[u8]) {
@@ -75,6 +88,7 @@ fn call(vm: &mut Vm, function: runtime::Value, args: &[runtime::Value]) -> Resul
 struct Session {
     vm: Vm,
     args: Args,
+    reports: Reports,
     /// The whole command line.
     words: Vec<OsString>,
     /// What error messages start with.
@@ -131,7 +145,9 @@ impl Session {
         };
         let closed = if close { self.vm.finalize() } else { Ok(()) };
         self.vm.flush();
-        if let Err(Error::Exit { status, .. }) = closed { status } else { status }
+        let status = if let Err(Error::Exit { status, .. }) = closed { status } else { status };
+        let written = self.reports.write(&self.vm).inspect_err(|error| report(&self.prefix, &error.to_bytes()));
+        if written.is_err() && status == 0 { 1 } else { status }
     }
 
     fn print_version(&mut self) -> Result<()> {

@@ -9,25 +9,13 @@ use super::regalloc::Role;
 use super::trace::{Details, ExitState, Home, Origin, Trace, TraceId};
 use super::{Jit, Next, opt};
 use crate::runtime::{Result, State};
-use crate::stats::Reason;
+use crate::stats::{Limit, Reason};
 use std::cell::Cell;
+use std::mem::take;
 use std::time::Instant;
 
 /// How often a loop is recorded again in the hope of a better trip.
 const RETRIES: u8 = 3;
-
-/// The seconds spent in each phase of compiling, when that is observed.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct PhaseTimes {
-    /// With the optimisations that run meanwhile.
-    pub recording: f64,
-    /// The part of that which went into observing callees.
-    pub observing: f64,
-    pub optimizing: f64,
-    pub allocating: f64,
-    pub encoding: f64,
-    pub linking: f64,
-}
 
 /// Measures from one lap to the next, if it is running.
 struct Stopwatch(Option<Instant>);
@@ -45,7 +33,7 @@ impl Jit {
             over_budget: false,
             max_length: (self.params.trace_length.min(8000) as usize) >> attempts.saturating_sub(RETRIES).min(8),
             can_round: self.backend.can_round(),
-            keep_as_recorded: self.is_observed,
+            keep_as_recorded: self.journal.watch.listings,
             forced_exits: self.stress.exits,
             is_timed: self.is_observed,
         }
@@ -68,15 +56,16 @@ impl Jit {
         let exit_state = &mut self.traces[id as usize].exit_states[exit as usize];
         (exit_state.tried_at, exit_state.attempts) = (exit_state.count, exit_state.attempts.saturating_add(1));
         let (attempts, parent) = (exit_state.attempts, &self.traces[id as usize]);
-        let (info, step, place) = (parent.exits[exit as usize], parent.step(exit), parent.place(exit).clone());
+        let (info, step, place) = (parent.exits[exit as usize], parent.step(exit).clone(), parent.place(exit).clone());
         let (function, index) = (&step.frame.function, step.index as usize);
         if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested) {
             function.mark(index, Mark::Untyped);
         }
-        if self.chain_length(id, exit) > self.params.polymorphism {
+        if self.chain_length(id, exit) > self.params.polymorphism && !function.is(index, Mark::Generic) {
             function.mark(index, Mark::Generic);
+            self.note_limit(Limit::Polymorphism, step.clone());
         }
-        let root = &self.traces[parent.root as usize];
+        let root = &self.traces[self.traces[id as usize].root as usize];
         let Origin::Root(entry) = root.origin else { unreachable!("a tree's root is a root") };
         let budget = if self.entries[entry].kind == EntryKind::Merge { 0 } else { self.params.side_budget };
         let plan = Plan { over_budget: root.tree_size >= budget, ..self.plan(RETRIES + attempts - 1) };
@@ -155,7 +144,8 @@ impl Jit {
         watch: &mut Stopwatch,
     ) -> Option<TraceId> {
         self.times.observing += recording.observing_seconds;
-        let as_recorded = recording.as_recorded.take().or_else(|| self.is_observed.then(|| recording.ir.clone()));
+        let is_listed = self.journal.watch.listings;
+        let as_recorded = recording.as_recorded.take().or_else(|| is_listed.then(|| recording.ir.clone()));
         if self.params.dead_code {
             recording.savings.dead = opt::remove_dead_code(&mut recording.ir);
         }
@@ -178,7 +168,11 @@ impl Jit {
             params,
             first_exit,
             counters: self.is_observed.then_some(counters),
-        })?;
+        });
+        let Some(lowered) = lowered else {
+            self.note_limit(Limit::SpillSlots, recording.steps[0].clone());
+            return None;
+        };
         self.times.allocating += watch.lap();
         let (address, ops): (_, Vec<Mach>) =
             (self.memory.next_address(), lowered.code.iter().map(|op| op.mach).collect());
@@ -196,7 +190,13 @@ impl Jit {
         let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
         let Recording { mut ir, end, places, steps, dependencies, decisions, limit, savings, .. } = recording;
         let details = self.is_observed.then(|| Details {
-            ir: ir.clone(),
+            ir: if is_listed {
+                ir.clone()
+            } else {
+                Ir { insts: take(&mut ir.insts), steps: take(&mut ir.steps), ..Ir::default() }
+            },
+            params: params.to_vec(),
+            homes: lowered.homes,
             as_recorded,
             ops: lowered.code,
             offsets: code.offsets,
@@ -214,7 +214,7 @@ impl Jit {
             end,
             target: None,
             first_exit,
-            exits: std::mem::take(&mut ir.exits),
+            exits: take(&mut ir.exits),
             exit_states,
             snapshots: ir.snapshots,
             places,
@@ -227,52 +227,8 @@ impl Jit {
             ticks: lowered.ticks,
             details: details.map(Box::new),
         });
+        self.note_trace(id);
         self.attach(state, id);
-        if let Ok(d) = std::env::var("D") {
-            let t = &self.traces[id as usize];
-            let at = |s: &super::record::Step| {
-                format!(
-                    "{}:{} {:?}",
-                    String::from_utf8_lossy(&s.frame.function.chunk.name),
-                    s.frame.function.function.lines[s.index as usize],
-                    s.frame.function.function.code[s.index as usize].op
-                )
-            };
-            let why = match origin {
-                Origin::Root(e) => format!("{:?}/{}", self.entries[e].kind, self.entries[e].context.len()),
-                Origin::Side(p, e) => format!(
-                    "side {p}/{e} {:?} at {}",
-                    self.traces[p as usize].exits[e as usize].reason,
-                    at(self.traces[p as usize].step(e))
-                ),
-            };
-            eprintln!(
-                "TRACE {id} {why} from {} steps {} bytes {} end {:?} {} @{address:x}",
-                at(&t.steps[0]),
-                t.steps.len(),
-                t.code_bytes,
-                t.end,
-                at(t.steps.last().unwrap())
-            );
-            let det = t.details.as_ref().unwrap();
-            if d == "2" {
-                eprintln!("{}", det.ir);
-            }
-            if d == "3" {
-                for (op, w) in det.ops.iter().zip(det.offsets.windows(2)) {
-                    if op.role != Role::Cold {
-                        for (_, l) in
-                            self.backend.disassemble(&code.bytes[w[0] as usize..w[1] as usize], address + w[0] as usize)
-                        {
-                            eprintln!(
-                                "  {l:<50} {}",
-                                det.ir.format_inst(op.source).unwrap_or_default().chars().take(70).collect::<String>()
-                            );
-                        }
-                    }
-                }
-            }
-        }
         self.times.linking += watch.lap();
         Some(id)
     }

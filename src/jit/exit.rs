@@ -91,17 +91,17 @@ impl Jit {
         let exit_state = &mut trace.exit_states[exit as usize];
         exit_state.count += 1;
         if self.is_observed {
-            exit_state.came = info
-                .subject
-                .filter(|_| !info.reason.is_routine())
-                .map(|register| slot_at(base, frame_base).at(register).tag());
+            let is_first = exit_state.count == 1;
             if trace.ticks && exit_state.is_in_loop {
                 trace.end_count.update(|count| count + state.saved_registers[registers.ticks.0 as usize]);
+            }
+            if is_first {
+                self.note_first_failure(state, id, exit, slot_at(base, frame_base));
             }
         }
         match info.reason {
             Reason::TraceEnd => {
-                return Ok(Next::Arrive(trace.target.expect("it is connected")));
+                return Ok(Next::Arrive(self.traces[id as usize].target.expect("it is connected")));
             }
             Reason::Interpreted => return Ok(Next::Step),
             Reason::LibraryFailed => return self.leave_failed(state, id, exit),

@@ -80,7 +80,7 @@ impl Jit {
         }
         if self.is_observed && !traces.is_empty() {
             traces.sort_unstable();
-            self.dropped.push(Dropped { subject, writer, traces });
+            self.note_dropped(Dropped { subject, writer, traces });
         } else {
             traces.into_iter().for_each(|id| self.traces[id as usize].forget_details());
         }

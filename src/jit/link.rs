@@ -164,6 +164,7 @@ impl Jit {
 
     /// A function has been split, or split deeper: sends each trace that ends in it to the copy for its callers.
     pub(super) fn reconnect(&mut self, state: &State, function: &FunctionInfo) {
+        self.note_split(function);
         let entries = self.entries.all.iter().filter(|entry| entry.frame.function.id == function.id);
         for id in entries.flat_map(|entry| entry.incoming.clone()).collect::<Vec<_>>() {
             self.connect(state, id);
@@ -191,6 +192,7 @@ impl Jit {
     }
 
     pub(super) fn link(&mut self, source: TraceId, exit: ExitId, target: TraceId) {
+        self.note_link(source, exit, target);
         let (start, target) = (self.traces[source as usize].code.start, self.traces[target as usize].code.start);
         let state = &mut self.traces[source as usize].exit_states[exit as usize];
         let (branch, stub) = (start + state.branch.start as usize, start + state.stub as usize);

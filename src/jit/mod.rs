@@ -13,6 +13,7 @@ pub mod helpers;
 mod invalidate;
 pub mod ir;
 mod link;
+pub mod observe;
 pub mod opt;
 pub mod policy;
 pub mod record;
@@ -21,7 +22,7 @@ pub mod trace;
 
 use crate::bytecode::{MULTI, Op};
 use crate::runtime::{Hotness, Interrupt, Pc, Result, Slot, State, Tier};
-pub use compile::PhaseTimes;
+use crate::stats::CompilePhases;
 use emit::{Arch, Backend, CodeMemory, Mach, Stubs};
 pub use invalidate::Dropped;
 use link::Entries;
@@ -67,18 +68,14 @@ pub struct Jit {
     pub splitting: Splitting,
     budget: Budget,
     pub dropped: Vec<Dropped>,
-    pub times: PhaseTimes,
+    pub times: CompilePhases,
+    journal: observe::Journal,
     random: u64,
 }
 
 impl Jit {
     /// Makes a JIT for `state`, which has loaded no code yet. Fails, with the reason, if this machine cannot have one.
-    pub fn new(
-        state: &mut State,
-        mut params: Params,
-        stress: Stress,
-        is_observed: bool,
-    ) -> std::result::Result<Jit, String> {
+    pub fn new(state: &mut State, mut params: Params, stress: Stress) -> std::result::Result<Jit, String> {
         if stress.eager {
             (params.hot_loop, params.hot_call, params.hot_exit, params.hot_link, params.most_thrift) = (1, 1, 1, 1, 1);
         }
@@ -100,7 +97,7 @@ impl Jit {
         Ok(Jit {
             params,
             stress,
-            is_observed,
+            is_observed: false,
             backend,
             first_trace_address: memory.next_address(),
             memory,
@@ -114,7 +111,8 @@ impl Jit {
             splitting: Splitting::default(),
             budget: Budget::default(),
             dropped: Vec::new(),
-            times: PhaseTimes::default(),
+            times: CompilePhases::default(),
+            journal: observe::Journal::new(observe::Watch::default()),
             random: 1,
         })
     }

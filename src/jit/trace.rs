@@ -46,8 +46,9 @@ pub struct ExitState {
     pub side_trace: Option<TraceId>,
     /// What a link has overwritten.
     pub patch: Option<Patch>,
-    /// The tag that the guard's subject last had when the guard failed.
-    pub came: Option<crate::runtime::Tag>,
+    /// For reports: the count when they were last reset, and the kind of value that first failed the guard.
+    pub count_at_reset: u64,
+    pub came: Option<Box<str>>,
 }
 
 pub struct Trace {
@@ -83,7 +84,11 @@ pub struct Trace {
 
 /// How a trace was made, for reports.
 pub struct Details {
+    /// Without its exits and snapshots, which the trace has, unless listings are kept.
     pub ir: super::ir::Ir,
+    /// Where it finds each `Param`, and where exits find each value.
+    pub params: Vec<Loc>,
+    pub homes: Vec<Option<Loc>>,
     pub as_recorded: Option<super::ir::Ir>,
     pub ops: Vec<Emitted>,
     /// Where each of `ops` starts in the code.

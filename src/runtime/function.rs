@@ -370,11 +370,6 @@ impl State {
             self.instantiate(child.clone(), chunk, strings, declarations.collect(), visibility)
         });
         let children = children.collect::<Result<_>>()?;
-        let counts = self.profiles.as_mut().filter(|_| visibility == Visibility::Script).map(|profiles| {
-            let counts: Counts = code.iter().map(|_| 0.into()).collect();
-            profiles.push(Profile { chunk: chunk.clone(), function: function.clone(), counts: counts.clone() });
-            counts
-        });
         let (header, chunk, code) = (Header::default(), chunk.clone(), Box::into_raw(code).cast());
         let sites = function.templates.iter().map(|_| None).collect();
         let proto = Proto {
@@ -389,11 +384,27 @@ impl State {
             upvalues,
             captured,
             sites,
-            counts,
+            counts: None,
         };
         let proto = self.heap.new_boxed(proto, 0);
+        self.give_counts(proto);
         self.heap.charge(proto.size());
         Ok(proto)
+    }
+
+    /// Has the interpreter count instructions from now on, in the functions that are loaded already too.
+    pub fn start_counting(&mut self) {
+        self.profiles = Some(Vec::new());
+        let protos: Vec<_> = self.heap.boxed().iter().filter_map(|object| object.as_proto()).collect();
+        protos.into_iter().for_each(|proto| self.give_counts(proto));
+    }
+
+    fn give_counts(&mut self, mut proto: Gc<Proto>) {
+        if let Some(profiles) = self.profiles.as_mut().filter(|_| proto.visibility == Visibility::Script) {
+            let (chunk, function) = (proto.chunk.clone(), proto.function.clone());
+            let counts = proto.counts.insert(function.code.iter().map(|_| 0.into()).collect()).clone();
+            profiles.push(Profile { chunk, function, counts });
+        }
     }
 
     /// The site of the `NewTable` at `pc`, whose `k` then holds its address.

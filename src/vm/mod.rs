@@ -3,6 +3,7 @@
 mod cancel;
 mod error;
 mod protect;
+mod statistics;
 mod value;
 
 pub use cancel::CancelHandle;
@@ -10,11 +11,14 @@ pub use error::{Error, Result};
 pub use value::Value;
 
 use crate::jit::Jit;
+use crate::jit::observe::{Monitor, Watch};
 use crate::jit::policy::{Params, Stress};
 use crate::runtime::{self, Effect, State, Visibility};
 use crate::{bytecode, stdlib};
+use std::cell::RefCell;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::rc::Rc;
 
 /// How a [`Vm`] is set up.
 #[derive(Clone, Debug)]
@@ -25,13 +29,15 @@ pub struct Options {
     pub params: Vec<(String, String)>,
     /// Ways to put the JIT under stress, as `--jit-stress` takes them.
     pub stress: Vec<String>,
+    /// Whether to count from the start, for [`Vm::stats`]. Time is not sampled, so there are no findings.
+    pub statistics: bool,
     /// Whether to ignore `LUA_PATH` and the like, as `-E` does.
     pub ignore_environment: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { jit: true, params: Vec::new(), stress: Vec::new(), ignore_environment: false }
+        Options { jit: true, params: Vec::new(), stress: Vec::new(), statistics: false, ignore_environment: false }
     }
 }
 
@@ -53,6 +59,7 @@ impl Default for Options {
 pub struct Vm {
     pub(crate) state: Box<State>,
     cancel: CancelHandle,
+    monitor: Rc<RefCell<Monitor>>,
 }
 
 type Callback = Box<dyn FnMut(&[Value]) -> std::result::Result<Vec<Value>, String>>;
@@ -64,17 +71,22 @@ impl Vm {
         let (mut params, mut stress) = (Params::default(), Stress::default());
         options.params.iter().try_for_each(|(name, value)| params.set(name, value)).map_err(Error::Options)?;
         options.stress.iter().try_for_each(|mode| stress.set(mode)).map_err(Error::Options)?;
-        if options.jit {
-            state.tier =
-                Jit::new(&mut state, params, stress, std::env::var("D").is_ok()).ok().map(|jit| Box::new(jit) as _);
+        let mut monitor = Monitor::default();
+        match if options.jit { Jit::new(&mut state, params, stress) } else { Err("it is switched off".into()) } {
+            Ok(jit) => state.tier = Some(Box::new(jit)),
+            Err(why) => monitor.no_jit = Some(why),
         }
-        let mut vm = Vm { cancel: CancelHandle::attach(&state.heap.interrupt), state };
+        let mut vm =
+            Vm { cancel: CancelHandle::attach(&state.heap.interrupt), state, monitor: Rc::new(monitor.into()) };
         vm.attempt(|state| {
             if options.ignore_environment {
                 state.set_field(state.registry, "LUA_NOENV", true)?;
             }
             stdlib::open(state)
         })?;
+        if options.statistics {
+            vm.watch(Watch::default());
+        }
         Ok(vm)
     }
 

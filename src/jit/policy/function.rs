@@ -1,7 +1,7 @@
 //! What the JIT knows of each function: its loops and merge points, and what its sites have turned out to need.
 
-use crate::bytecode::{Chunk, Function, Op};
-use crate::runtime::{Counts, Gc, Heap, Pc, Proto, Visibility};
+use crate::bytecode::{Chunk, Function, Instr, Op};
+use crate::runtime::{Gc, Heap, Pc, Proto, Visibility};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::ops::RangeInclusive;
@@ -25,12 +25,12 @@ pub enum Mark {
 pub struct FunctionInfo {
     /// Only to be followed while a trace or a frame keeps it alive.
     pub proto: Gc<Proto>,
+    first: Pc,
     /// Functions are numbered in the order that the JIT meets them.
     pub id: u32,
     pub chunk: Rc<Chunk>,
     pub function: Rc<Function>,
     pub visibility: Visibility,
-    pub counts: Option<Counts>,
     marks: Vec<Cell<u8>>,
     /// From each header to its last back edge.
     pub loops: Vec<RangeInclusive<usize>>,
@@ -57,11 +57,11 @@ impl FunctionInfo {
         };
         FunctionInfo {
             proto,
+            first: proto.pc(0),
             id,
             chunk: proto.chunk.clone(),
             function: proto.function.clone(),
             visibility: proto.visibility,
-            counts: proto.counts.clone(),
             marks: arrivals.iter().zip(&loop_ends).map(mark).collect(),
             loops: loop_ends
                 .iter()
@@ -74,7 +74,7 @@ impl FunctionInfo {
     }
 
     pub fn index_of(&self, pc: Pc) -> usize {
-        self.proto.index_of(pc)
+        (pc.bits() - self.first.bits()) as usize / size_of::<Instr>()
     }
 
     pub fn is(&self, index: usize, mark: Mark) -> bool {

@@ -7,24 +7,10 @@
 use super::{FunctionInfo, Params};
 use crate::bytecode::{Family, Op};
 use crate::runtime::{Closure, Gc, State, Value};
-use crate::stats::Inlining;
+use crate::stats::{Inlining, Observations};
 
 /// A call counts as this many simple operations.
 const CALL_COST: u32 = 4;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Observations {
-    pub bytecodes: u32,
-    pub loops: u32,
-    /// How many frames of the callee are already inlined.
-    pub recursion: u32,
-    pub calls: u32,
-    /// Those of its calls that go to a library function that the recorder does inline.
-    pub intrinsic_calls: u32,
-    pub constant_arguments: u32,
-    /// Those of them that the callee tests, or calls.
-    pub deciding_arguments: u32,
-}
 
 /// What the recorder knows at a call.
 pub struct CallSite<'a> {

@@ -8,6 +8,6 @@ mod splitting;
 
 pub use budget::Budget;
 pub use function::{FunctionInfo, Functions, Mark};
-pub use inlining::{CallSite, Observations};
+pub use inlining::CallSite;
 pub use params::{Params, Stress};
 pub use splitting::{Context, MAX_CONTEXT, Splitting, real_callers};

@@ -8,9 +8,9 @@ use super::{Decision, Flow, Frame, Halt, Recorder, Sym};
 use crate::bytecode::{MULTI, Op};
 use crate::interp::Control;
 use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
-use crate::jit::policy::{CallSite, FunctionInfo, Mark, Observations};
+use crate::jit::policy::{CallSite, FunctionInfo, Mark};
 use crate::runtime::{Closure, Event, Gc, Link, Proto, Stack, State, Tag, Visibility};
-use crate::stats::{Inlining, Reason};
+use crate::stats::{Inlining, Observations, Reason};
 use std::mem::offset_of;
 use std::rc::Rc;
 

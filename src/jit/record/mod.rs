@@ -30,10 +30,10 @@ mod start;
 
 use super::ir::{Ir, Ref};
 use super::opt::{Builder, Savings};
-use super::policy::{FunctionInfo, Functions, Mark, Observations, Params};
+use super::policy::{FunctionInfo, Functions, Mark, Params};
 use crate::interp;
 use crate::runtime::{Assumption, Error, Pc, ShapeId, State, Value};
-use crate::stats::{Inlining, Limit};
+use crate::stats::{Inlining, Limit, Observations};
 pub use frames::{Frame, Place, Step};
 use slots::Slots;
 pub use start::{Inheritance, Start};

@@ -1,0 +1,100 @@
+//! The options that ask for reports, and writing those however the run ends.
+
+use crate::jit::emit::Arch;
+use crate::jit::observe::{Listener, Watch};
+use crate::jit::policy::Params;
+use crate::report::{self, Page, Section, Stage};
+use crate::{Error, Result, Vm};
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Reports, to standard error or a file")]
+pub struct ReportArgs {
+    /// Say where the time went and what to change; or show exits, invalidations, traces, regalloc, inlining,
+    /// splitting, compile, gc, lines, all
+    #[arg(long, value_name = "SECTION,...", value_delimiter = ',', num_args = 0.., require_equals = true)]
+    #[arg(hide_possible_values = true)]
+    jit_stats: Option<Vec<Section>>,
+    /// Write all statistics as JSON
+    #[arg(long, value_name = "FILE")]
+    jit_stats_json: Option<PathBuf>,
+    /// Print a line for each compile, link, invalidation, split and limit reached
+    #[arg(long)]
+    jit_log: bool,
+    /// Print each trace as bytecode, ir, opt, regalloc, asm
+    #[arg(long, value_name = "STAGE,...", value_delimiter = ',', hide_possible_values = true)]
+    jit_dump: Vec<Stage>,
+    /// Dump the machine code of x86-64 or aarch64, whatever the host
+    #[arg(long, value_name = "ARCH")]
+    jit_dump_target: Option<Arch>,
+}
+
+/// The reports that are due when the run ends.
+pub struct Reports {
+    sections: Option<Vec<Section>>,
+    json: Option<(PathBuf, File)>,
+}
+
+pub fn has_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+fn print(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn unwritable(path: &Path, error: io::Error) -> Error {
+    Error::Options(format!("cannot write {}: {error}", path.display()))
+}
+
+/// What `--jit-param help` prints.
+pub fn parameters() -> String {
+    let mut page = Page::new(has_colour(&io::stdout()));
+    let rows = Params::default().list().into_iter().map(|(name, value, meaning)| [name.into(), value, meaning.into()]);
+    page.table(["--jit-param NAME=VALUE", ">default", ""], rows, usize::MAX);
+    page.finish()
+}
+
+impl ReportArgs {
+    /// Opens the files, so that a wrong path is found out before the script runs, and has `vm` observed.
+    pub fn start(&self, vm: &mut Vm) -> Result<Reports> {
+        let create = |path: &PathBuf| Ok((path.clone(), File::create(path).map_err(|error| unwritable(path, error))?));
+        let json = self.jit_stats_json.as_ref().map(create).transpose()?;
+        let reports = Reports { sections: self.jit_stats.clone(), json };
+        let (listings, listener) = (!self.jit_dump.is_empty(), self.listener());
+        if reports.are_due() || listener.is_some() {
+            let (samples, target) = (reports.are_due(), self.jit_dump_target);
+            vm.watch(Watch { samples, listings, target, listener, pages: false });
+        }
+        Ok(reports)
+    }
+
+    fn listener(&self) -> Option<Listener> {
+        let (log, stages, colour) = (self.jit_log, self.jit_dump.clone(), has_colour(&io::stderr()));
+        (log || !stages.is_empty()).then(|| -> Listener {
+            Box::new(move |event, listing| {
+                if log {
+                    print(&report::log_line(event));
+                }
+                listing.inspect(|listing| print(&report::dump(event, listing, &stages, colour)));
+            })
+        })
+    }
+}
+
+impl Reports {
+    fn are_due(&self) -> bool {
+        self.sections.is_some() || self.json.is_some()
+    }
+
+    pub fn write(&self, vm: &Vm) -> Result<()> {
+        let Some(stats) = self.are_due().then(|| vm.stats()).flatten() else { return Ok(()) };
+        if let Some(sections) = &self.sections {
+            print(&report::text(&stats, sections, has_colour(&io::stderr())));
+        }
+        let Some((path, file)) = &self.json else { return Ok(()) };
+        report::write_json(&stats, BufWriter::new(file)).map_err(|error| unwritable(path, error))
+    }
+}

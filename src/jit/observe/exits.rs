@@ -1,0 +1,151 @@
+//! Exits for reports: one by one, and gathered by the instruction that they belong to.
+
+use super::{Run, kinds, names};
+use crate::jit::ir::{ExitId, Op};
+use crate::jit::policy::Mark;
+use crate::jit::record::Step;
+use crate::jit::trace::{Trace, TraceId};
+use crate::stats::{ExitCount, Reason, ratio};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A function's id, an instruction's index, a reason, and the register that is checked.
+pub type SiteKey = (u32, u32, Reason, Option<u8>);
+
+/// All the guards that ask one question of one instruction, in whichever trace.
+pub struct Site<'a> {
+    pub step: &'a Step,
+    pub reason: Reason,
+    /// Those that have failed.
+    pub failed: Vec<(TraceId, ExitId)>,
+    pub count: u64,
+    /// The expression that they are about.
+    pub subject: Option<String>,
+    /// Each kind of value that has been there and how often, most often first. One may have no name.
+    pub kinds: Vec<(Option<String>, u64)>,
+}
+
+pub type Sites<'a> = BTreeMap<SiteKey, Site<'a>>;
+
+fn key(trace: &Trace, exit: ExitId) -> SiteKey {
+    let (step, info) = (trace.step(exit), trace.exits[exit as usize]);
+    (step.frame.function.id, step.index, info.reason, info.subject)
+}
+
+impl Site<'_> {
+    pub fn is_generic(&self) -> bool {
+        self.step.frame.function.is(self.step.index as usize, Mark::Generic)
+    }
+
+    fn add_kind(&mut self, kind: Option<String>, count: u64) {
+        match self.kinds.iter_mut().find(|known| known.0 == kind) {
+            Some(known) => known.1 += count,
+            None if count > 0 => self.kinds.push((kind, count)),
+            None => {}
+        }
+    }
+
+    /// A sentence on what has been there, such as "`x` is an integer in 48% of runs and a float in 52%".
+    pub fn describe(&self) -> Option<String> {
+        const MOST_NAMED: usize = 3;
+        let total = self.kinds.iter().map(|kind| kind.1).sum();
+        let percent = |count| match 100.0 * ratio(count, total) {
+            ..1.0 => "under 1%".into(),
+            99.0..100.0 => "over 99%".into(),
+            share => format!("{share:.0}%"),
+        };
+        let named: Vec<_> = self.kinds.iter().filter_map(|(kind, n)| Some((kind.as_ref()?, *n))).collect();
+        let (first, shown) = (named.first()?, &named[..named.len().min(MOST_NAMED)]);
+        let subject = self.subject.as_ref().map_or("the value".into(), |name| format!("`{name}`"));
+        let mut parts = vec![format!("{subject} is {} in {} of runs", first.0, percent(first.1))];
+        parts.extend(shown[1..].iter().map(|(kind, count)| format!("{kind} in {}", percent(*count))));
+        match total - shown.iter().map(|kind| kind.1).sum::<u64>() {
+            0 if shown.len() == 1 && self.reason == Reason::ShapeMismatch => {
+                return Some(format!("{subject} is always {}, but with different metatables or layouts", first.0));
+            }
+            0 if shown.len() == 1 && self.reason == Reason::CalleeChanged => {
+                return Some(format!("{subject} is always {}, but not always the same closure of it", first.0));
+            }
+            0 => {}
+            rest if self.is_generic() => parts.push(format!("one of many others in {}", percent(rest))),
+            rest => parts.push(format!("something else in {}", percent(rest))),
+        }
+        let last = parts.pop()?;
+        Some(if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) })
+    }
+}
+
+impl<'a> Run<'a> {
+    /// The sites at which a side exit has been taken.
+    pub(super) fn sites(&self) -> Sites<'a> {
+        let mut sites = Sites::new();
+        for (id, _, flow) in self.traces() {
+            let trace = &self.jit.traces[id as usize];
+            for (exit, counts) in (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0) {
+                let (step, reason) = (trace.step(exit), trace.exits[exit as usize].reason);
+                if !reason.is_routine() {
+                    let (subject, failed, kinds) = (|| kinds::subject(trace, exit), Vec::new(), Vec::new());
+                    let new = || Site { step, reason, failed, count: 0, subject: subject(), kinds };
+                    let site = sites.entry(key(trace, exit)).or_insert_with(new);
+                    site.failed.push((id, exit));
+                    site.count += counts.count;
+                }
+            }
+        }
+        self.traces().for_each(|(id, ..)| self.add_kinds(id, &mut sites));
+        sites.values_mut().for_each(|site| site.kinds.sort_by_key(|kind| Reverse(kind.1)));
+        sites
+    }
+
+    /// A value is of the kind that the guard expects which it finally passes. If it passes none, it is taken to be
+    /// like the first that failed there.
+    fn add_kinds(&self, id: TraceId, sites: &mut Sites) {
+        let (trace, flow) = (&self.jit.traces[id as usize], &self.flows[id as usize]);
+        for guard in trace.details.iter().flat_map(|details| &details.ir.insts) {
+            let Op::Guard(_, exit) = guard.op else { continue };
+            let own = key(trace, exit);
+            let Some(site) = sites.get_mut(&own).filter(|site| kinds::has_kinds(site.reason)) else { continue };
+            let (counts, step) = (&flow.exits[exit as usize], trace.exits[exit as usize].step);
+            if key(trace, exit + 1) != own || trace.exits[exit as usize + 1].step != step {
+                site.add_kind(kinds::expected(self.state, trace, exit, guard), counts.arrivals - counts.count);
+            }
+            let asks_again = |&&side: &&TraceId| {
+                let side = &self.jit.traces[side as usize];
+                (0..side.last_exit())
+                    .take_while(|&exit| side.exits[exit as usize].step == 0)
+                    .any(|e| key(side, e) == own)
+            };
+            let asked: u64 =
+                counts.side_traces.iter().filter(asks_again).map(|&s| self.flows[s as usize].entries).sum();
+            let came = trace.exit_states[exit as usize].came.as_deref().filter(|_| !site.is_generic());
+            site.add_kind(came.map(String::from), counts.count - asked);
+        }
+    }
+
+    pub(super) fn exits(&self, sites: &Sites) -> Vec<ExitCount> {
+        let details: BTreeMap<_, _> = sites.iter().filter_map(|(key, site)| Some((key, site.describe()?))).collect();
+        let mut exits = Vec::new();
+        for (id, trace, flow) in self.traces() {
+            for (exit, counts) in (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0) {
+                let (step, reason) = (trace.step(exit), trace.exits[exit as usize].reason);
+                let target = trace.target.filter(|_| exit == trace.last_exit());
+                let linked_to = target.and_then(|entry| self.jit.entries[entry].trace);
+                exits.push(ExitCount {
+                    reason,
+                    op: names::operation(names::instr(step).op),
+                    at: names::position(step),
+                    trace: id,
+                    exit: exit.into(),
+                    count: counts.count,
+                    arrivals: counts.arrivals,
+                    to_interpreter: counts.came_out,
+                    routine: reason.is_routine(),
+                    linked_to: counts.side_traces.first().copied().or(linked_to),
+                    detail: details.get(&key(trace, exit)).cloned().unwrap_or_default(),
+                });
+            }
+        }
+        exits.sort_by_key(|exit| Reverse(exit.count));
+        exits
+    }
+}

@@ -1,0 +1,129 @@
+//! What a guard expected and what came instead, in words: `an integer`, `{x, y}`, `` `Circle:area` ``.
+
+use super::names::{self, Spot};
+use crate::bytecode::{Family, Op, describe_expression};
+use crate::jit::ir::{self, Cond, ExitId};
+use crate::jit::trace::Trace;
+use crate::runtime::{Gc, Native, ShapeId, Slot, State, Table, Tag, Value, Visibility};
+use crate::stats::Reason;
+
+/// Whether guards with this reason tell kinds of value apart.
+pub fn has_kinds(reason: Reason) -> bool {
+    matches!(reason, Reason::TypeMismatch | Reason::TypeTested | Reason::ShapeMismatch | Reason::CalleeChanged)
+}
+
+fn of_tag(tag: Tag) -> String {
+    match tag {
+        Tag::Nil => "nil".into(),
+        Tag::False => "false".into(),
+        Tag::True => "true".into(),
+        Tag::Int => "an integer".into(),
+        Tag::Float => "a float".into(),
+        _ => format!("a {}", Value::new(tag, 0).type_name()),
+    }
+}
+
+/// What the methods of a class call it: `Circle`, if one is `Circle:area`.
+fn class_name(state: &State, class: Gc<Table>) -> Option<String> {
+    state.entries(class).take(16).find_map(|(_, value)| {
+        let proto = value.as_closure()?.proto;
+        let name = names::text(&proto.chunk.strings[proto.function.name? as usize]);
+        Some(name.rsplit_once([':', '.'])?.0.into())
+    })
+}
+
+fn of_shape(state: &State, id: ShapeId) -> String {
+    const MOST_KEYS: usize = 6;
+    let shape = &state.shapes[id];
+    let mut keys: Vec<_> = shape.keys.iter().take(MOST_KEYS).map(|key| names::text(key.bytes())).collect();
+    if shape.keys.len() > MOST_KEYS {
+        keys[MOST_KEYS - 2..].clone_from_slice(&["...".into(), names::text(shape.keys[shape.keys.len() - 1].bytes())]);
+    }
+    let class = shape.meta.table().and_then(|class| class_name(state, class));
+    let suffix = if class.is_none() && id.has(ShapeId::HAS_META) { " with a metatable" } else { "" };
+    format!("{}{{{}}}{suffix}", class.unwrap_or_default(), keys.join(", "))
+}
+
+fn of_value(state: &State, value: Value, reason: Reason) -> String {
+    match (reason, value.as_table(), value.as_closure(), value.as_native()) {
+        (Reason::ShapeMismatch, Some(table), ..) => of_shape(state, table.shape),
+        (Reason::CalleeChanged, _, Some(closure), _) => {
+            let (proto, is_script) = (&*closure.proto, closure.proto.visibility == Visibility::Script);
+            format!(
+                "`{}`",
+                Spot { chunk: &proto.chunk, function: &proto.function, index: 0, is_script }.function_name()
+            )
+        }
+        (Reason::CalleeChanged, .., Some(native)) => format!("`{}`", native.name),
+        _ => of_tag(value.tag),
+    }
+}
+
+/// Whether a guard is on the value that its instruction reads from a table, which is in no register yet.
+fn is_on_result(trace: &Trace, exit: ExitId) -> bool {
+    let (info, instr) = (trace.exits[exit as usize], names::instr(trace.step(exit)));
+    let may_be_table = instr.a == instr.b && info.expected == Some(Tag::Table);
+    info.reason == Reason::TypeMismatch
+        && instr.op.family() == Family::Get
+        && info.subject == Some(instr.a)
+        && !may_be_table
+}
+
+/// What has just failed a guard. The state has been restored, and the guard's frame starts at `base`.
+pub fn came(state: &mut State, trace: &Trace, exit: ExitId, base: Slot) -> Option<String> {
+    let (info, pc) = (trace.exits[exit as usize], state.stack.pc);
+    let subject = info.subject.filter(|_| has_kinds(info.reason) && trace.place(exit).done == info.step)?;
+    if !is_on_result(trace, exit) {
+        let is_live = subject < trace.step(exit).frame.function.proto.live(pc);
+        return is_live.then(|| of_value(state, base.at(subject).get(), info.reason));
+    }
+    let table = match pc.op {
+        Op::GetGlobal => base.below(1).get().as_closure()?.upvalue(pc.b.into()).get(),
+        _ => base.at(pc.b).get(),
+    };
+    let key = match pc.op {
+        Op::GetIndex => base.at(pc.c).get(),
+        Op::GetItem => (pc.k as i64).into(),
+        _ => pc.string().into(),
+    };
+    Some(of_tag(state.raw_get(table.as_table()?, key).tag))
+}
+
+/// What a guard lets through, if that is one kind of value.
+pub fn expected(state: &State, trace: &Trace, exit: ExitId, guard: &ir::Inst) -> Option<String> {
+    let (info, details) = (trace.exits[exit as usize], trace.details.as_ref()?);
+    // What a dead trace has as constants may have been freed.
+    let constant =
+        details.ir.constant(guard.args[1]).filter(|_| trace.is_alive && guard.op == ir::Op::Guard(Cond::Eq, exit));
+    match (info.reason, info.expected?) {
+        (Reason::ShapeMismatch, Tag::Table) => {
+            let is_it = |shape: &&ShapeId| Some(shape.0.into()) == constant;
+            trace.dependencies.shapes.iter().find(is_it).map(|&shape| of_shape(state, shape))
+        }
+        (Reason::CalleeChanged, Tag::Function) => {
+            let callee = trace.steps.get(info.step as usize + 1)?;
+            Some(format!("`{}`", names::function(&callee.frame.function)))
+        }
+        (Reason::CalleeChanged, Tag::Native) => {
+            let is_it = |value: &&Value| value.tag == Tag::Native && Some(value.bits) == constant;
+            let native = trace.dependencies.constants.iter().find(is_it)?;
+            Some(format!("`{}`", Gc::<Native>::from_bits(native.bits).name))
+        }
+        (Reason::TypeMismatch | Reason::TypeTested, tag) => Some(of_tag(tag)),
+        _ => None,
+    }
+}
+
+/// The expression that a guard is about, such as `body.vx`.
+pub fn subject(trace: &Trace, exit: ExitId) -> Option<String> {
+    let (step, info) = (trace.step(exit), trace.exits[exit as usize]);
+    let (function, instr) = (&step.frame.function, names::instr(step));
+    let register = info.subject.or(match (instr.op, instr.op.family()) {
+        (Op::Call | Op::TailCall, _) => Some(instr.a),
+        (Op::GetGlobal | Op::SetGlobal, _) => None,
+        (_, Family::Get | Family::Set) => Some(instr.b),
+        _ => None,
+    });
+    let (register, index) = (register.filter(|_| function.visibility == Visibility::Script)?, step.index as usize);
+    describe_expression(&function.chunk, &function.function, index + usize::from(is_on_result(trace, exit)), register)
+}

@@ -1,0 +1,187 @@
+//! Observing the JIT without disturbing it.
+//!
+//! While a script runs, little is done: a trace counts its end, Rust counts the exits that come out, and a timer
+//! notes addresses. Everything else is worked out when a report is asked for. Nothing in this module may change what
+//! the JIT decides, so it never allocates on the Lua heap and never resets a count that the policy reads.
+
+mod decisions;
+mod events;
+mod exits;
+mod flow;
+mod kinds;
+mod listing;
+mod names;
+mod traces;
+
+use super::Jit;
+use super::emit::Arch;
+use super::trace::TraceId;
+use crate::runtime::{Interrupt, State};
+use crate::stats::{self, Collected, Event, Listing, Report, Summary, ratio};
+pub use events::Journal;
+use flow::Flow;
+use std::any::Any;
+
+/// Is told of each event as it happens. A new trace comes with its listing, if those are kept.
+pub type Listener = Box<dyn FnMut(&Event, Option<&Listing>)>;
+
+/// What to keep besides the counts.
+#[derive(Default)]
+pub struct Watch {
+    /// Sample time. The process has one timer, so only one VM at a time gets samples.
+    pub samples: bool,
+    /// Keep what it takes to list each trace.
+    pub listings: bool,
+    /// Put listings, sources and a timeline in reports.
+    pub pages: bool,
+    /// Whose machine code listings show, if not the host's.
+    pub target: Option<Arch>,
+    pub listener: Option<Listener>,
+}
+
+/// Gathers the statistics of one VM, with or without a JIT.
+#[derive(Default)]
+pub struct Monitor {
+    /// Why there is no JIT, if there is none.
+    pub no_jit: Option<String>,
+    pages: bool,
+    /// The processor time and the collector's totals at the last reset.
+    started: f64,
+    collector: crate::runtime::heap::Totals,
+}
+
+/// The JIT of a state, unless it has none or is running.
+pub fn jit_of(state: &State) -> Option<&Jit> {
+    (state.tier.as_deref()? as &dyn Any).downcast_ref()
+}
+
+/// Does `work` on the JIT of a state, if it has one.
+pub fn with_jit<T>(state: &mut State, work: impl FnOnce(&mut Jit, &mut State) -> T) -> Option<T> {
+    let mut tier = state.tier.take()?;
+    let result = (&mut *tier as &mut dyn Any).downcast_mut().map(|jit| work(jit, state));
+    state.tier = Some(tier);
+    result
+}
+
+/// The processor time of this thread, in seconds.
+fn processor_time() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only fills in `time`, and may be called from a signal handler.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+impl Monitor {
+    /// Starts to count, unless that has been done. Traces that were compiled without counters are dropped.
+    pub fn start(&mut self, state: &mut State, watch: Watch) {
+        if state.profiles.is_some() {
+            return;
+        }
+        state.start_counting();
+        // This makes the interpreter choose its loop again.
+        state.heap.interrupt.raise(Interrupt::HOOK);
+        self.pages = watch.pages;
+        with_jit(state, |jit, state| {
+            jit.drop_all(state);
+            (jit.is_observed, jit.journal) = (true, Journal::new(watch));
+        });
+        self.reset(state);
+    }
+
+    /// Starts all counts and times again from zero. The traces stay.
+    pub fn reset(&mut self, state: &mut State) {
+        state.profiles.iter().flatten().flat_map(|profile| &profile.counts[..]).for_each(|count| count.set(0));
+        let totals = &mut state.heap.pace.totals;
+        (totals.peak_live_bytes, totals.longest_pause_seconds) = (0, 0.0);
+        (self.started, self.collector) = (processor_time(), *totals);
+        self.collector.allocated_bytes += state.heap.allocated() as u64;
+        with_jit(state, |jit, _| {
+            for trace in &mut jit.traces {
+                trace.end_count.set(0);
+                trace.exit_states.iter_mut().for_each(|exit| exit.count_at_reset = exit.count);
+            }
+            jit.journal.reset(jit.traces.len() as TraceId);
+            (jit.dropped, jit.times) = Default::default();
+        });
+    }
+
+    pub fn report(&self, state: &State) -> Report {
+        let mut report = Report { schema: stats::SCHEMA, no_jit: self.no_jit.clone(), ..Report::default() };
+        let (now, then) = (state.heap.pace.totals, self.collector);
+        report.timing.seconds = processor_time() - self.started;
+        report.timing.collector_seconds = now.seconds - then.seconds;
+        report.timing.longest_pause_seconds = now.longest_pause_seconds;
+        report.gc = Collected {
+            minor_collections: now.minor_collections - then.minor_collections,
+            major_collections: now.major_collections - then.major_collections,
+            allocated_bytes: (now.allocated_bytes + state.heap.allocated() as u64).saturating_sub(then.allocated_bytes),
+            promoted_bytes: now.promoted_bytes - then.promoted_bytes,
+            peak_live_bytes: now.peak_live_bytes,
+        };
+        let (profiles, jit) = (state.profiles.as_deref().unwrap_or_default(), jit_of(state));
+        let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit) });
+        let mut lines = flow::Lines::new(profiles);
+        if let Some(run) = &run {
+            run.traces().for_each(|(_, trace, flow)| lines.add(trace, flow));
+            run.fill(&mut report, self.pages);
+        }
+        report.summary = summary(&report, lines.interpreted);
+        report.lines = lines.finish();
+        if self.pages {
+            report.sources = names::sources(profiles);
+        }
+        report
+    }
+}
+
+/// The JIT at the moment of a report, with the flow through each of its traces.
+struct Run<'a> {
+    jit: &'a Jit,
+    state: &'a State,
+    flows: Vec<Flow>,
+}
+
+impl Run<'_> {
+    /// The traces that have been compiled or have run since the last reset.
+    fn traces(&self) -> impl Iterator<Item = (TraceId, &super::trace::Trace, &Flow)> {
+        let all = (0..).zip(self.jit.traces.iter().zip(&self.flows)).map(|(id, (trace, flow))| (id, trace, flow));
+        all.filter(|&(id, _, flow)| id >= self.jit.journal.first_trace || flow.entries > 0)
+    }
+
+    fn fill(&self, report: &mut Report, pages: bool) {
+        let sites = self.sites();
+        let compiled = &self.jit.traces[self.jit.journal.first_trace as usize..];
+        report.summary.traces_compiled = compiled.len() as u64;
+        report.compile = compiled.iter().map(traces::sizes).sum();
+        report.exits = self.exits(&sites);
+        report.invalidations = self.jit.dropped.iter().map(events::invalidation).collect();
+        report.invalidations.sort_by_key(|dropped| std::cmp::Reverse(dropped.traces));
+        report.limits = self.limits();
+        report.traces = self.trace_counts(pages);
+        report.inlining = self.inlining();
+        report.splitting = self.splitting(&sites);
+        let times = self.jit.times;
+        report.timing.compile_phases = stats::CompilePhases { recording: times.recording - times.observing, ..times };
+        report.timing.timeline = self.jit.journal.timeline.clone();
+    }
+}
+
+fn summary(report: &Report, bytecodes_interpreted: u64) -> Summary {
+    let side = || report.exits.iter().filter(|exit| !exit.routine);
+    let (side_exits, to_interpreter) = (side().map(|e| e.count).sum(), side().map(|e| e.to_interpreter).sum());
+    let bytecodes_in_traces = report.traces.iter().map(|trace| trace.bytecodes).sum();
+    let trace_runs = report.traces.iter().map(|trace| trace.runs).sum();
+    Summary {
+        bytecodes_interpreted,
+        bytecodes_in_traces,
+        ratio_in_jit: ratio(bytecodes_in_traces, bytecodes_in_traces + bytecodes_interpreted),
+        traces_compiled: report.summary.traces_compiled,
+        code_bytes: report.compile.code_bytes,
+        trace_runs,
+        side_exits,
+        side_exits_to_interpreter: to_interpreter,
+        side_exit_rate: ratio(side_exits, trace_runs),
+        interpreter_exit_rate: ratio(to_interpreter, trace_runs),
+        invalidations: report.invalidations.len() as u64,
+    }
+}
