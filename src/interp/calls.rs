@@ -142,7 +142,7 @@ impl State {
         if !link.has(Link::SPECIAL) {
             self.place_results(function, first, count, site.c);
             self.stack.pc = site.offset(1);
-            return Ok((site.d != 0).then_some(Stop::Hot(site)));
+            return Ok((site.d > 0).then_some(Stop::Hot(site)));
         }
         let result = if count == 0 { Value::NIL } else { first.get() };
         match site.op {

@@ -300,12 +300,12 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
         () => {{
             if MODE != STEPPING {
                 let mut countdown = Gc::<i32>::from_bits(pc.bits() + 8);
-                *countdown = countdown.wrapping_sub(1);
-                if *countdown <= 0 || state.heap.interrupt.pending() != 0 {
+                if *countdown <= 1 || state.heap.interrupt.pending() != 0 {
                     let edge = pc;
                     pc = pc.offset(pc.d);
-                    stop!(Ok(if *countdown <= 0 { Stop::Hot(edge) } else { Stop::Paused }));
+                    stop!(Ok(if *countdown <= 1 { Stop::Hot(edge) } else { Stop::Paused }));
                 }
+                *countdown -= 1;
             }
             go!(pc.offset(pc.d))
         }};
@@ -361,7 +361,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 $results;
                 base = $function.below(link.offset().into());
                 pc = site.offset(1);
-                if MODE != STEPPING && site.d != 0 {
+                if MODE != STEPPING && site.d > 0 {
                     stop!(Ok(Stop::Hot(site)));
                 }
                 go!(pc)
@@ -609,11 +609,11 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                     state.poll()?;
                     base = state.stack.base;
                 }
-                pc.d = pc.d.wrapping_sub(1);
-                if pc.d <= 0 {
+                if pc.d <= 1 {
                     (state.stack.pc, state.stack.base) = (pc, base);
                     return state.enter_hot(pc);
                 }
+                pc.d -= 1;
             }
 
             Op::Enter | Op::EnterVararg | Op::EnterLibrary | Op::NewCell | Op::SetCell | Op::SetUpvalue => {}

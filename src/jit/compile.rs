@@ -31,6 +31,7 @@ impl Jit {
         Plan {
             may_retry: false,
             over_budget: false,
+            starts_generic: false,
             max_length: (self.params.trace_length.min(8000) as usize) >> attempts.saturating_sub(RETRIES).min(8),
             can_round: self.backend.can_round(),
             keep_as_recorded: self.journal.watch.listings,
@@ -43,7 +44,9 @@ impl Jit {
         let entry = &mut self.entries[id];
         (entry.attempts, entry.callers) =
             (entry.attempts.saturating_add(1), real_callers(state, &entry.frame.function));
-        if entry.attempts > RETRIES {
+        if entry.attempts <= RETRIES && entry.kind == EntryKind::Loop {
+            entry.triggers().for_each(|edge| edge.set_countdown(2));
+        } else if entry.attempts > RETRIES {
             entry.arrivals = 0;
         }
         let (attempts, is_return) = (entry.attempts - 1, entry.kind == EntryKind::Return);
@@ -61,14 +64,15 @@ impl Jit {
         if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested) {
             function.mark(index, Mark::Untyped);
         }
-        if self.chain_length(id, exit) > self.params.polymorphism && !function.is(index, Mark::Generic) {
+let starts_generic = self.chain_length(id, exit) > self.params.polymorphism;
+if starts_generic && !function.is(index, Mark::Generic) {
             function.mark(index, Mark::Generic);
             self.note_limit(Limit::Polymorphism, step.clone());
         }
         let root = &self.traces[self.traces[id as usize].root as usize];
         let Origin::Root(entry) = root.origin else { unreachable!("a tree's root is a root") };
         let budget = if self.entries[entry].kind == EntryKind::Merge { 0 } else { self.params.side_budget };
-        let plan = Plan { over_budget: root.tree_size >= budget, ..self.plan(RETRIES + attempts - 1) };
+        let plan = Plan { starts_generic, over_budget: root.tree_size >= budget, ..self.plan(RETRIES + attempts - 1) };
         let is_polymorphic =
             matches!(info.reason, Reason::TypeMismatch | Reason::ShapeMismatch | Reason::CalleeChanged);
         let (function, callers) = (self.entries[entry].frame.function.clone(), &self.entries[entry].callers);

@@ -66,7 +66,7 @@ impl Trace {
                 real.set_tag(Tag::ALL[value(slot.tag) as usize]);
             }
         }
-        (state.stack.base, state.stack.pc) = (slot_at(base, place.frame.base), place.pc);
+        (state.stack.base, state.stack.pc) = (slot_at(base, place.base), place.pc);
         if let Some(top) = place.top {
             state.stack.top = slot_at(base, top);
         } else if place.has_raw_results {
@@ -87,7 +87,8 @@ impl Jit {
         let trace = &mut self.traces[id as usize];
         let exit = (number - trace.first_exit) as ExitId;
         trace.restore(state, exit, base);
-        let (info, frame_base) = (trace.exits[exit as usize], trace.step(exit).frame.base);
+        let info = trace.exits[exit as usize];
+        let frame_base = if self.is_observed { trace.step(exit).frame.base } else { 0 };
         let exit_state = &mut trace.exit_states[exit as usize];
         exit_state.count += 1;
         if self.is_observed {
@@ -126,9 +127,21 @@ impl Jit {
         if number == UNLINKED_CALL {
             (state.stack.base, state.stack.pc) =
                 (base, function.get().as_closure().expect("it was called").proto.pc(0));
+            // The interpreter counts calls until the function has a trace.
+            if state.stack.pc.countdown() >= 0 {
+                return Next::Interpret;
+            }
         } else {
-            (state.stack.base, state.stack.pc) = (function.below(link.offset().into()), link.site().offset(1));
-            pad_results(state, link.site());
+            let mut site = link.site();
+            (state.stack.base, state.stack.pc) = (function.below(link.offset().into()), site.offset(1));
+            pad_results(state, site);
+            // A call without a trace counts its returns, downwards, and reports them in batches.
+            site.d -= 1;
+            if site.d.unsigned_abs() < self.params.hot_link {
+                return Next::Interpret;
+            }
+            let entry = self.entry_here(state, true);
+            self.entries[entry].arrivals += u64::from(std::mem::take(&mut site.d).unsigned_abs());
         }
         Next::Arrive(self.entry_here(state, number == UNLINKED_RETURN))
     }

@@ -114,7 +114,7 @@ impl Jit {
             }
             !traces.is_empty()
         });
-        self.entries.sweep(&state.heap);
+        self.entries.sweep(&state.heap, self.is_observed);
         self.functions.sweep(&state.heap);
     }
 

@@ -38,11 +38,23 @@ pub struct Entry {
     pub trace: Option<TraceId>,
     /// Since it last had a trace, or a recording failed.
     pub arrivals: u64,
+
     pub attempts: u8,
     /// The traces that end here.
     pub incoming: Vec<TraceId>,
     /// The real callers when its trace was recorded.
     pub callers: Vec<(Link, bool)>,
+}
+
+impl Entry {
+    /// The instructions at which the interpreter counts its way here. It knows nothing of copies.
+    pub fn triggers(&self) -> impl Iterator<Item = Pc> {
+        let (function, index) = (&self.frame.function, self.frame.function.index_of(self.pc));
+        let body = function.loops.iter().find(|body| *body.start() == index).cloned().into_iter().flatten();
+        let back_edges = body.filter(move |&edge| function.function.code[edge].target(edge) == Some(index));
+        let is_plain = self.context.is_empty() && self.kind != EntryKind::Return;
+        back_edges.chain((index == 1).then_some(0)).filter(move |_| is_plain).map(|index| function.proto.pc(index))
+    }
 }
 
 #[derive(Default)]
@@ -51,6 +63,7 @@ pub struct Entries {
     /// By the instruction's address, plus 1 for a return.
     plain: FxHashMap<u64, EntryId>,
     copies: FxHashMap<(Pc, Context), EntryId>,
+    free: Vec<EntryId>,
 }
 
 impl std::ops::Index<EntryId> for Entries {
@@ -77,18 +90,24 @@ impl Entries {
             _ => EntryKind::Merge,
         };
         let (context, frame) = (frame.context(), Rc::new(frame));
-        self.all.push(Entry {
+        let entry = Entry {
             pc,
             kind,
             frame,
             context,
             trace: None,
             arrivals: 0,
+
             attempts: 0,
             incoming: Vec::new(),
             callers: Vec::new(),
-        });
-        self.all.len() as EntryId - 1
+        };
+        let id = self.free.pop().unwrap_or(self.all.len() as EntryId);
+        match self.all.get_mut(id as usize) {
+            Some(free) => *free = entry,
+            None => self.all.push(entry),
+        }
+        id
     }
 
     fn plain(&mut self, pc: Pc, is_return: bool, function: impl FnOnce() -> Rc<FunctionInfo>) -> EntryId {
@@ -104,9 +123,13 @@ impl Entries {
     }
 
     /// Forgets the entries in functions that have died, since their addresses will be used again.
-    pub fn sweep(&mut self, heap: &Heap) {
-        let is_alive =
-            |id: &EntryId| self.all[*id as usize].frame.chain().all(|frame| !heap.is_dead(frame.function.proto.into()));
+    /// Unless they are wanted for reports, new entries take their place.
+    pub fn sweep(&mut self, heap: &Heap, is_observed: bool) {
+        let mut is_alive = |id: &EntryId| {
+            let is_alive = self.all[*id as usize].frame.chain().all(|frame| !heap.is_dead(frame.function.proto.into()));
+            self.free.extend((!is_alive && !is_observed).then_some(*id));
+            is_alive
+        };
         self.plain.retain(|_, id| is_alive(id));
         self.copies.retain(|_, id| is_alive(id));
     }
@@ -177,6 +200,10 @@ impl Jit {
         (entry.trace, entry.arrivals) = (trace, 0);
         let code = trace.map(|trace| self.traces[trace as usize].code.start as u64);
         let (mut pc, mut site) = (entry.pc, entry.pc.offset(-1));
+        let countdown =
+            code.map_or(self.params.hot_loop as i32, |code| self.stubs.enter.wrapping_sub(code as usize) as i32);
+        entry.triggers().for_each(|trigger| trigger.set_countdown(countdown));
+
         match entry.kind {
             EntryKind::Call => pc.k = code.unwrap_or(state.hot.unlinked_call),
             EntryKind::Return => (site.k, site.d) = (code.unwrap_or(state.hot.unlinked_return), code.is_some().into()),

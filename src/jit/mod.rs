@@ -131,16 +131,26 @@ impl Jit {
                 if site.c != MULTI {
                     state.stack.top = state.stack.base.at(site.function_register()).at(site.c);
                 }
-                Next::Arrive(self.entry_here(state, true))
+                let base = state.stack.base.at(site.function_register()).at(1u8);
+                if site.d > 0 { Next::Run { code: site.k as usize, base } } else { Next::Interpret }
             }
-            Some(trigger) => {
+            Some(trigger) if trigger.countdown() < 0 => Next::Run {
+                code: self.stubs.enter.wrapping_add_signed(-trigger.countdown() as isize),
+                base: state.stack.base,
+            },
+            Some(mut trigger) => {
+                let is_loop = matches!(trigger.op, Op::Loop | Op::ForLoop | Op::IterLoop);
+                let first = if is_loop { self.params.hot_loop } else { self.params.hot_call };
+                // Code is loaded counting down from the first threshold. Its `c` says that it has since been made to
+                // wait for the rest of what that has grown to.
+                let rest = (self.budget.scale(first, &self.params) - u64::from(first)).min(1 << 30) as i32;
+                if rest > 0 && trigger.op != Op::EnterLibrary && std::mem::replace(&mut trigger.c, 1) == 0 {
+                    trigger.set_countdown(rest);
+                    return Next::Interpret;
+                }
+                trigger.set_countdown(first as i32);
                 let id = self.entry_here(state, false);
-                let entry = &mut self.entries[id];
-                // The interpreter reports in batches, each of which counts as much as reaching the first threshold.
-                let batch = if entry.kind == EntryKind::Loop { self.params.hot_loop } else { self.params.hot_call };
-                entry.arrivals += u64::from(self.params.hot_link);
-                let is_due = entry.trace.is_some() || self.is_hot(id);
-                trigger.set_countdown(if is_due { 0 } else { batch as i32 });
+                self.entries[id].arrivals += self.budget.scale(self.params.hot_link, &self.params);
                 Next::Arrive(id)
             }
             None if matches!(state.stack.pc.op, Op::Enter | Op::EnterVararg) => Next::Interpret,

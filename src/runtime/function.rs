@@ -99,7 +99,13 @@ impl Pc {
         if self.op == Op::IterCall { self.a + 4 } else { self.a }
     }
 
-    /// For a back edge or a function's first instruction, sets how many more runs make it hot.
+    /// For a back edge or a function's first instruction: how many more runs make it hot. Once there is a trace, it
+    /// is minus the trace's offset in code memory.
+    #[inline(always)]
+    pub fn countdown(self) -> i32 {
+        if matches!(self.op, Op::Loop | Op::ForLoop | Op::IterLoop) { self.k as i32 } else { self.d }
+    }
+
     pub fn set_countdown(mut self, runs: i32) {
         match self.op {
             Op::Loop | Op::ForLoop | Op::IterLoop => self.k = runs as u64,

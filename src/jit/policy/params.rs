@@ -60,9 +60,9 @@ params! {
     hot_loop: u32 = 60, "Trips that make a loop hot";
     hot_call: u32 = 120, "Calls that make a function hot";
     hot_exit: u32 = 30, "Failures that earn a guard a side trace";
-    hot_link: u32 = 15, "Arrivals from other traces that earn a place a trace";
+    hot_link: u32 = 30, "Arrivals from other traces that earn a place a trace";
     thrift: u32 = 1500, "Bytecodes recorded for each time that the four thresholds above are added again";
-    most_thrift: u32 = 30, "The most that those thresholds are multiplied by";
+    most_thrift: u32 = 50, "The most that those thresholds are multiplied by";
     side_traces: bool = true, "Compile the paths that hot exits take";
     side_budget: u32 = 40, "Side traces in one tree before new ones end where paths merge";
     polymorphism: u32 = 5, "Side traces for the kinds of value at one site before it takes any";

@@ -31,6 +31,7 @@ mod start;
 use super::ir::{Ir, Ref};
 use super::opt::{Builder, Savings};
 use super::policy::{FunctionInfo, Functions, Mark, Params};
+use crate::bytecode::Op;
 use crate::interp;
 use crate::runtime::{Assumption, Error, Pc, ShapeId, State, Value};
 use crate::stats::{Inlining, Limit, Observations};
@@ -116,6 +117,8 @@ pub struct Plan {
     pub may_retry: bool,
     /// End at the first place where paths merge.
     pub over_budget: bool,
+    /// The first instruction has seen too many kinds of value.
+    pub starts_generic: bool,
     pub max_length: usize,
     pub can_round: bool,
     pub keep_as_recorded: bool,
@@ -210,7 +213,14 @@ impl Recorder<'_> {
 
     fn is(&self, mark: Mark) -> bool {
         let step = self.steps.last().expect("a step has begun");
-        step.frame.function.is(step.index as usize, mark)
+        let is_marked = step.frame.function.is(step.index as usize, mark);
+        if mark != Mark::Generic {
+            return is_marked;
+        }
+        // What a site has seen for all callers says little of what it will see for this one.
+        let is_call = matches!(self.pc.op, Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall);
+        let is_for_caller = step.frame.caller.is_some() && (is_call || step.frame.function.split_depth.get() > 0);
+        is_marked && !is_for_caller || self.plan.starts_generic && self.steps.len() == 1
     }
 
     /// Gives nothing if the trace contradicts itself, as it may when a table came to be watched half-way through.
