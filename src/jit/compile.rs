@@ -64,8 +64,8 @@ impl Jit {
         if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested) {
             function.mark(index, Mark::Untyped);
         }
-let starts_generic = self.chain_length(id, exit) > self.params.polymorphism;
-if starts_generic && !function.is(index, Mark::Generic) {
+        let starts_generic = self.chain_length(id, exit) > self.params.polymorphism;
+        if starts_generic && !function.is(index, Mark::Generic) {
             function.mark(index, Mark::Generic);
             self.note_limit(Limit::Polymorphism, step.clone());
         }
