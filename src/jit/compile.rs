@@ -72,12 +72,15 @@ impl Jit {
         let root = &self.traces[self.traces[id as usize].root as usize];
         let Origin::Root(entry) = root.origin else { unreachable!("a tree's root is a root") };
         let budget = if self.entries[entry].kind == EntryKind::Merge { 0 } else { self.params.side_budget };
-        let plan = Plan { starts_generic, over_budget: root.tree_size >= budget, ..self.plan(RETRIES + attempts - 1) };
-        let is_polymorphic =
-            matches!(info.reason, Reason::TypeMismatch | Reason::ShapeMismatch | Reason::CalleeChanged);
+        let plan = Plan {
+            starts_generic,
+            over_budget: root.tree_size >= budget,
+            ..self.plan(if info.reason == Reason::Interpreted { 0 } else { attempts.saturating_add(RETRIES - 1) })
+        };
+
         let (function, callers) = (self.entries[entry].frame.function.clone(), &self.entries[entry].callers);
         let is_inside = step.frame.chain().any(|frame| frame.function.id == function.id);
-        if is_polymorphic
+        if info.reason.is_polymorphism()
             && is_inside
             && self.params.splitting
             && self.splitting.consider(state, &self.params, &function, callers)
@@ -119,6 +122,12 @@ impl Jit {
         let (recording, error) =
             Recorder::new(state, &self.params, &mut self.functions, &has_trace, start).run(must_advance);
         self.times.recording += watch.lap();
+        let is_retry = matches!(origin, Origin::Side(parent, exit) if self.traces[parent as usize].exits[exit as usize].reason == Reason::Interpreted);
+        if is_retry
+            && recording.as_ref().is_some_and(|recording| recording.end == End::Interpret && recording.steps.len() == 1)
+        {
+            return Ok(Next::Step);
+        }
         self.budget.spend(recording.as_ref().map_or(0, |recording| recording.steps.len()));
         // The recording may itself have broken what it, or its parent, had assumed.
         let is_broken = |assumption| state.assumptions.broken.iter().any(|broken| broken.0 == assumption);
@@ -135,6 +144,7 @@ impl Jit {
         Ok(match (trace.map(|id| &self.traces[id as usize]), origin) {
             (Some(Trace { end: End::Loop, .. }), Origin::Root(entry))
             | (Some(&Trace { target: Some(entry), .. }), _) => Next::Arrive(entry),
+            (Some(Trace { end: End::Interpret, .. }), _) => Next::Step,
             _ => Next::Interpret,
         })
     }
@@ -227,6 +237,7 @@ impl Jit {
             dependencies,
             chain: if let Origin::Side(parent, exit) = origin { self.chain_length(parent, exit) } else { 0 },
             tree_size: 0,
+            version: 0,
             end_count,
             ticks: lowered.ticks,
             details: details.map(Box::new),
@@ -254,6 +265,7 @@ impl Jit {
             }
         }
         if self.traces[id as usize].end == End::Link {
+            self.traces[id as usize].version = self.version_for(id);
             self.connect(state, id);
         }
     }

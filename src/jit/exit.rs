@@ -104,6 +104,8 @@ impl Jit {
             Reason::TraceEnd => {
                 return Ok(Next::Arrive(self.traces[id as usize].target.expect("it is connected")));
             }
+            // The state may only have been an odd one when this was recorded, so it is tried again now and then.
+            Reason::Interpreted if self.is_exit_hot(state, id, exit) => return self.compile_side(state, id, exit),
             Reason::Interpreted => return Ok(Next::Step),
             Reason::LibraryFailed => return self.leave_failed(state, id, exit),
             Reason::Invalidated => self.drop_broken(state, Some((id, exit))),
@@ -117,7 +119,8 @@ impl Jit {
             Reason::StackGrew => {
                 _ = state.grow_ahead(state.stack.limit.since(state.stack.base.min(state.stack.limit)) + 1)
             }
-            _ => return self.consider_side_trace(state, id, exit),
+            _ if self.is_exit_hot(state, id, exit) => return self.compile_side(state, id, exit),
+            _ => {}
         }
         Ok(Next::Interpret)
     }
@@ -167,13 +170,9 @@ impl Jit {
         }
     }
 
-    fn consider_side_trace(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
-        let exit_state = &self.traces[id as usize].exit_states[exit as usize];
-        let is_hot = exit_state.count - exit_state.tried_at
-            >= self.budget.scale(self.params.hot_exit, &self.params) << exit_state.attempts.min(24);
-        if is_hot && self.params.side_traces && state.heap.interrupt.pending() == 0 {
-            return self.compile_side(state, id, exit);
-        }
-        Ok(Next::Interpret)
+    fn is_exit_hot(&self, state: &State, id: TraceId, exit: ExitId) -> bool {
+        let exit = &self.traces[id as usize].exit_states[exit as usize];
+        let threshold = self.budget.scale(self.params.hot_exit, &self.params) << exit.attempts.min(24);
+        exit.count - exit.tried_at >= threshold && self.params.side_traces && state.heap.interrupt.pending() == 0
     }
 }

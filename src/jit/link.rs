@@ -7,8 +7,8 @@
 use super::Jit;
 use super::ir::ExitId;
 use super::policy::{Context, FunctionInfo, Mark, Splitting};
-use super::record::Frame;
-use super::trace::TraceId;
+use super::record::{End, Frame};
+use super::trace::{Origin, TraceId};
 use crate::runtime::{Heap, Link, Pc, State};
 use crate::stats::Refusal;
 use rustc_hash::FxHashMap;
@@ -35,6 +35,10 @@ pub struct Entry {
     /// The frame that it is in, with the callers that this copy is for.
     pub frame: Rc<Frame>,
     pub context: Context,
+    /// 0, unless it is one more version of a loop.
+    pub version: u32,
+    /// How many of those have been made from it.
+    pub versions: u32,
     pub trace: Option<TraceId>,
     /// Since it last had a trace, or a recording failed.
     pub arrivals: u64,
@@ -52,7 +56,7 @@ impl Entry {
         let (function, index) = (&self.frame.function, self.frame.function.index_of(self.pc));
         let body = function.loops.iter().find(|body| *body.start() == index).cloned().into_iter().flatten();
         let back_edges = body.filter(move |&edge| function.function.code[edge].target(edge) == Some(index));
-        let is_plain = self.context.is_empty() && self.kind != EntryKind::Return;
+        let is_plain = self.context.is_empty() && self.version == 0 && self.kind != EntryKind::Return;
         back_edges.chain((index == 1).then_some(0)).filter(move |_| is_plain).map(|index| function.proto.pc(index))
     }
 }
@@ -62,7 +66,7 @@ pub struct Entries {
     pub all: Vec<Entry>,
     /// By the instruction's address, plus 1 for a return.
     plain: FxHashMap<u64, EntryId>,
-    copies: FxHashMap<(Pc, Context), EntryId>,
+    copies: FxHashMap<(Pc, Context, u32), EntryId>,
     free: Vec<EntryId>,
 }
 
@@ -95,6 +99,8 @@ impl Entries {
             kind,
             frame,
             context,
+            version: 0,
+            versions: 0,
             trace: None,
             arrivals: 0,
 
@@ -149,7 +155,7 @@ impl Jit {
     }
 
     /// The entry for `pc` in `frame`: a copy for the known callers if the function is split, and there is budget.
-    fn entry_for(&mut self, state: &State, pc: Pc, frame: &Frame) -> EntryId {
+    fn entry_for(&mut self, state: &State, pc: Pc, frame: &Frame, version: u32) -> EntryId {
         let function = &frame.function;
         let mut own_frames = 0;
         let is_shallow = |caller: &&Frame| {
@@ -158,24 +164,55 @@ impl Jit {
         };
         let depth = frame.chain().skip(1).take_while(is_shallow).count().min(function.split_depth.get().into());
         let frame = frame.moved(0, depth);
-        let key = (pc, frame.context());
+        let key = (pc, frame.context(), version);
         if let Some(&id) = self.entries.copies.get(&key) {
             return id;
         } else if depth > 0 && self.splitting.used >= Splitting::budget(state, &self.params) {
             self.splitting.refuse(function, Refusal::OutOfBudget);
-        } else if depth > 0 {
-            self.splitting.used += function.function.code.len() as u64;
+        } else if depth > 0 || version > 0 {
+            self.splitting.used += if version == 0 { function.function.code.len() as u64 } else { 0 };
             let id = self.entries.add(pc, frame, false);
+            self.entries[id].version = version;
             return *self.entries.copies.entry(key).or_insert(id);
         }
         self.entries.plain(pc, false, || function.clone())
+    }
+
+    /// If a loop's guard on a type, a shape or a callee fails in its very first trip, it will probably fail in all.
+    /// A side trace from there that comes round to the header again gets a version of the loop for itself.
+    pub(super) fn version_for(&mut self, id: TraceId) -> u32 {
+        let (trace, mut origin) = (&self.traces[id as usize], self.traces[id as usize].origin);
+        let root = &self.traces[trace.root as usize];
+        let Origin::Root(entry) = root.origin else { unreachable!("a tree's root is a root") };
+        while let Origin::Side(parent, _) = origin
+            && parent != trace.root
+        {
+            origin = self.traces[parent as usize].origin;
+        }
+        let (Origin::Side(_, exit), entry) = (origin, &mut self.entries[entry]) else { return 0 };
+        let fails_at_once =
+            !root.exit_states[exit as usize].is_in_loop && root.exits[exit as usize].reason.is_polymorphism();
+        // A root that leaves its loop was recorded when that made only one trip.
+        let never_loops =
+            root.end != End::Loop && entry.versions == 0 && trace.origin == origin && trace.steps.len() <= 2;
+        if entry.kind != EntryKind::Loop || trace.place(trace.last_exit()).pc != entry.pc {
+            return 0;
+        } else if !(never_loops || fails_at_once && root.end == End::Loop) {
+            return entry.version;
+        } else if entry.version > 0
+            || u64::from(entry.versions) * self.budget.scale(1, &self.params) >= self.params.loop_versions.into()
+        {
+            return 0;
+        }
+        entry.versions += 1;
+        entry.versions
     }
 
     /// Finds the entry that a trace ends at, and links it if that has a trace.
     pub(super) fn connect(&mut self, state: &State, id: TraceId) {
         let (trace, exit) = (&self.traces[id as usize], self.traces[id as usize].last_exit());
         let place = trace.place(exit).clone();
-        let entry = self.entry_for(state, place.pc, &place.frame);
+        let entry = self.entry_for(state, place.pc, &place.frame, trace.version);
         let previous = self.traces[id as usize].target.replace(entry);
         if previous != Some(entry) {
             previous.inspect(|&previous| self.entries[previous].incoming.retain(|&other| other != id));

@@ -74,6 +74,8 @@ pub struct Trace {
     pub chain: u32,
     /// Of a root: how many side traces its tree has.
     pub tree_size: u32,
+    /// Which version of the loop at its end it goes on in.
+    pub version: u32,
     /// With statistics on: how often it has reached its end, or gone round its loop.
     pub end_count: Box<Cell<u64>>,
     /// Whether the loop counts its trips in the tick register.

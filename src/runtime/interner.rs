@@ -7,6 +7,22 @@ use super::{Gc, Heap, Str};
 
 const MIN_SLOTS: usize = 1024;
 
+/// Compares two short strings in words that may overlap, which beats a call of `memcmp`.
+#[inline(always)]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    fn ends_match<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => ends_match::<2>(left, right),
+            4..8 => ends_match::<4>(left, right),
+            8..16 => ends_match::<8>(left, right),
+            16..=32 => ends_match::<16>(left, right),
+            _ => left == right,
+        }
+}
+
 /// An entry is a string's address above 16 bits of its hash, which spare most probes a look at the string.
 struct Set {
     entries: Vec<u64>,
@@ -28,7 +44,7 @@ impl Set {
                 return None;
             }
             let string = Gc::<Str>::from_bits(entry >> 16);
-            if entry as u16 == (hash >> 16) as u16 && string.bytes() == bytes {
+            if entry as u16 == (hash >> 16) as u16 && same_bytes(string.bytes(), bytes) {
                 return Some(string);
             }
             index += 1;

@@ -57,6 +57,11 @@ reasons! {
 }
 
 impl Reason {
+    /// Whether it says that a site sees more than one kind of value.
+    pub fn is_polymorphism(self) -> bool {
+        matches!(self, Reason::TypeMismatch | Reason::ShapeMismatch | Reason::CalleeChanged)
+    }
+
     /// Routine exits are not side exits.
     pub fn is_routine(self) -> bool {
         self >= Reason::LoopDone

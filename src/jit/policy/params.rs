@@ -68,6 +68,7 @@ params! {
     polymorphism: u32 = 5, "Side traces for the kinds of value at one site before it takes any";
     shapes: u32 = 3, "Shapes that the interpreter may have met at a site before it is recorded to take any";
     trace_length: u32 = 2000, "Instructions after which a trace is ended, at most 8000";
+    loop_versions: u32 = 8, "Most extra versions of a loop, for types, shapes and callees that differ from one run of it to the next";
     unroll: u32 = 4, "Most trips of an inner loop with constant bounds that is unrolled";
     inlining: bool = true, "Record through calls";
     inline_small: u32 = 24, "Cost of a callee that is always inlined";
