@@ -51,7 +51,10 @@ impl Jit {
         }
         let (attempts, is_return) = (entry.attempts - 1, entry.kind == EntryKind::Return);
         let place = Place::of_root(&entry.frame, entry.pc, usize::MAX, is_return);
-        let plan = Plan { may_retry: attempts < RETRIES && !self.stress.eager, ..self.plan(attempts) };
+        // There is no point in a version of a loop that does not loop, so that is tried for longer.
+        let may_retry = attempts < if entry.version > 0 { 4 * RETRIES } else { RETRIES } && !self.stress.eager;
+        let failures = attempts.saturating_sub(if entry.version > 0 { 3 * RETRIES } else { 0 });
+        let plan = Plan { may_retry, ..self.plan(failures) };
         self.compile(state, Origin::Root(id), place, plan, !is_return)
     }
 

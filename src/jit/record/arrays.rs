@@ -177,7 +177,8 @@ impl Recorder<'_> {
         } else {
             self.is_in_array(table, key);
             // Only item 0 can be in range without being there, and only a nil at the end changes the length.
-            if self.b.constant(key.bits).is_none_or(|index| index == 0) {
+            let old = self.load_item(table, key.bits, Value::NIL);
+            if [key.bits, old.tag].iter().all(|&part| self.b.constant(part).is_none_or(|bits| bits == 0)) {
                 let capacity = self.array_capacity(table);
                 self.guard_with(Cond::Ne, capacity, 0, Reason::TableGrew);
             }

@@ -83,7 +83,7 @@ impl Recorder<'_> {
         }
         let region = self.region(&declaration);
         let value = self.load_value(region, cell, VALUE, seen.get());
-        self.expect_if_number(value);
+        self.expect_if_used(value);
         value
     }
 

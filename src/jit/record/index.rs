@@ -64,9 +64,10 @@ impl Recorder<'_> {
         }
     }
 
-    /// A number that is read is nearly always computed with next, and its guard is cheapest right on the load.
-    pub(super) fn expect_if_number(&mut self, value: Sym) {
-        if value.seen.as_number().is_some() && !self.is(Mark::Untyped) {
+    /// A number or a function that is read is nearly always used next, and its guard is cheapest right on the load.
+    pub(super) fn expect_if_used(&mut self, value: Sym) {
+        let is_method = value.seen.is_function() && self.pc.op == crate::bytecode::Op::GetMethod;
+        if (value.seen.as_number().is_some() || is_method) && !self.is(Mark::Untyped) {
             self.expect(Sym { register: Some(self.pc.a), ..value });
         }
     }
@@ -102,7 +103,7 @@ impl Recorder<'_> {
                 if is_item && !self.is(Mark::Untyped) {
                     self.expect(Sym { register: Some(self.pc.a), ..value });
                 }
-                self.expect_if_number(value);
+                self.expect_if_used(value);
                 if self.b.constant(value.tag).is_some() && !value.seen.is_nil() {
                     return self.finish_operation(self.pc, value);
                 }

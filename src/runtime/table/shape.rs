@@ -210,6 +210,18 @@ impl Shapes {
         } else if let Some(&to) = self.edges.get(&(from, edge)) {
             return to;
         }
+        // Replacing a metatable goes back a step first. Otherwise switching between two would make shapes for ever.
+        let parent = self[from].parent;
+        if let Edge::Meta(meta) = edge
+            && parent != 0
+            && self.all[parent].meta != self[from].meta
+        {
+            return if self.all[parent].meta == meta {
+                self.id_of(parent)
+            } else {
+                self.follow(heap, self.id_of(parent), edge)
+            };
+        }
         let mut shape = Shape { parent: from.index(), ..self[from].copy() };
         shape.apply(heap, edge);
         let to = self.add(heap, shape);
