@@ -22,6 +22,19 @@ option_sets! {
     interpreted: ["--jit=off"],
     compiled: ["--jit=on"],
     compiled_eagerly: ["--jit-stress=eager"],
+    with_forced_exits: ["--jit-stress=eager,exits"],
+    with_dropped_traces: ["--jit-stress=eager,invalidate"],
+    with_few_registers: ["--jit-stress=eager,regs"],
+    with_frequent_collections: ["--jit-stress=eager,gc"],
+    with_no_optimizations: [
+        "--jit-stress=eager,gc",
+        "--jit-param=folding=off",
+        "--jit-param=cse=off",
+        "--jit-param=forwarding=off",
+        "--jit-param=sinking=off",
+        "--jit-param=peeling=off",
+        "--jit-param=dead_code=off",
+    ],
 }
 
 fn run_all(options: &[&str]) {

@@ -90,6 +90,9 @@ impl State {
                 self.tier = Some(tier);
             }
         }
+        if self.heap.pace.is_audited() {
+            self.audit_heap();
+        }
         self.strings.sweep(&self.heap, major);
         self.fields.expire();
         self.heap.sweep();
@@ -100,6 +103,15 @@ impl State {
         let pause = started.elapsed().as_secs_f64();
         pace.totals.seconds += pause;
         pace.totals.longest_pause_seconds = pace.totals.longest_pause_seconds.max(pause);
+    }
+
+    /// The roots of every collection.
+    pub(super) fn lasting_roots(&self) -> Vec<Value> {
+        let mut roots = vec![self.globals.into(), self.registry.into(), self.main_thread.into(), self.thread.into()];
+        roots.extend(self.type_metatables.map(Value::from));
+        roots.extend(self.controls.iter().map(|&closure| Value::from(closure)));
+        roots.extend(&self.finalizers.due);
+        roots
     }
 
     /// The indexes of freed shapes are used again, so no cache may go on naming them.
@@ -139,15 +151,7 @@ impl Collector<'_> {
     fn mark_roots(&mut self) {
         let state = &mut *self.state;
         let mut roots = std::mem::take(&mut state.heap.kept);
-        roots.extend([
-            state.globals.into(),
-            state.registry.into(),
-            state.main_thread.into(),
-            Value::from(state.thread),
-        ]);
-        roots.extend(state.type_metatables.map(Value::from));
-        roots.extend(state.controls.iter().map(|&closure| Value::from(closure)));
-        roots.extend(&state.finalizers.due);
+        roots.extend(state.lasting_roots());
         if self.major || state.collections == 0 {
             roots
                 .extend(state.characters.iter().flatten().chain(&state.event_names).map(|&string| Value::from(string)));

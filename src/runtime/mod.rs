@@ -2,6 +2,7 @@
 
 mod args;
 mod assume;
+mod audit;
 mod collect;
 mod coroutine;
 mod error;

@@ -71,6 +71,9 @@ impl Vm {
         let (mut params, mut stress) = (Params::default(), Stress::default());
         options.params.iter().try_for_each(|(name, value)| params.set(name, value)).map_err(Error::Options)?;
         options.stress.iter().try_for_each(|mode| stress.set(mode)).map_err(Error::Options)?;
+        if stress.gc {
+            state.heap.pace.stress();
+        }
         let mut monitor = Monitor::default();
         match if options.jit { Jit::new(&mut state, params, stress) } else { Err("it is switched off".into()) } {
             Ok(jit) => state.tier = Some(Box::new(jit)),

@@ -23,6 +23,12 @@ impl Vm {
         self.state.profiles.is_some().then(|| self.monitor.borrow().report(&self.state))
     }
 
+    /// The JIT itself, for tools that look inside it. It may change in any release.
+    #[doc(hidden)]
+    pub fn jit(&self) -> Option<&crate::jit::Jit> {
+        crate::jit::observe::jit_of(&self.state)
+    }
+
     /// Starts all counts and times again from zero. Compiled code stays, so this can end a warm-up.
     pub fn reset_stats(&mut self) {
         self.monitor.borrow_mut().reset(&mut self.state);

@@ -5,10 +5,8 @@
 
 use offramp::jit::Jit;
 use offramp::jit::ir::Op;
-use offramp::jit::policy::{Params, Stress};
-use offramp::runtime::State;
-use offramp::stdlib;
-use std::any::Any;
+use offramp::stats::Report;
+use offramp::{Error, Options, Value, Vm};
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -96,24 +94,28 @@ pub fn serve() {
     }
 }
 
-/// `options` are words: `off`, `observed`, a stress mode, or a parameter with its value.
+/// `options` are words: `off`, `observed`, a stress mode, or a parameter with its value. If the program is
+/// observed, its counts are a part of its output.
 fn run(options: &str, source: &str) -> (Vec<u8>, BTreeSet<String>) {
-    let (mut state, mut params, mut stress) = (State::new(), Params::default(), Stress::default());
-    for option in options.split_whitespace().filter(|option| !["off", "observed"].contains(option)) {
-        option.split_once('=').map_or_else(|| stress.set(option), |(name, value)| params.set(name, value)).unwrap();
+    let mut settings = Options::default();
+    for option in options.split_whitespace() {
+        match option.split_once('=') {
+            Some((name, value)) => settings.params.push((name.into(), value.into())),
+            None if option == "off" => settings.jit = false,
+            None if option == "observed" => settings.statistics = true,
+            None => settings.stress.push(option.into()),
+        }
     }
-    if options != "off" {
-        state.tier = Some(Box::new(Jit::new(&mut state, params, stress, options.contains("observed")).unwrap()));
+    let mut vm = Vm::new(settings).unwrap();
+    let mut output = match vm.run("p", source).as_deref() {
+        Ok([Value::String(text)]) | Err(Error::Runtime { message: text, .. }) => text.clone(),
+        other => format!("{other:?}").into(),
+    };
+    if let Some(Report { summary, lines, .. }) = vm.stats() {
+        lines.iter().for_each(|line| write!(output, "\n{line:?}").unwrap());
+        write!(output, "\n{} bytecodes", summary.bytecodes_interpreted + summary.bytecodes_in_traces).unwrap();
     }
-    stdlib::open(&mut state).unwrap();
-    let globals = state.globals.into();
-    let chunk = stdlib::load_chunk(&mut state, source.into(), b"=p", b"t", globals).unwrap();
-    let output = chunk.map_or_else(std::convert::identity, |chunk| {
-        let result = state.try_call(chunk.into(), &[]).unwrap().unwrap_or_else(std::convert::identity);
-        result.as_str().map_or(result.type_name().into(), |text| text.bytes().to_vec())
-    });
-    let jit = state.tier.as_deref().and_then(|tier| (tier as &dyn Any).downcast_ref::<Jit>());
-    (output, jit.map(reached).unwrap_or_default())
+    (output, vm.jit().map(reached).unwrap_or_default())
 }
 
 /// The operations that were compiled, the exits that were taken, and why traces were dropped.

@@ -17,6 +17,9 @@
 use fastrand::Rng;
 use std::collections::HashMap;
 
+/// A smaller program does too little, and a larger one may nest so many loops and calls that it takes seconds.
+const PARTS: std::ops::Range<usize> = 60..700;
+
 enum Piece {
     Text(&'static str),
     Hole { rule: &'static str, level: Option<u8> },
@@ -155,7 +158,8 @@ impl Grammar {
     }
 
     pub fn generate(&self, random: &mut Rng) -> Tree {
-        Growth { grammar: self, random, weights: HashMap::new(), open: Vec::new() }.grow("program", 3)
+        let grow = || Growth { grammar: self, random, weights: HashMap::new(), open: Vec::new() }.grow("program", 3);
+        std::iter::repeat_with(grow).find(|tree| PARTS.contains(&tree.size().0)).expect("the attempts never end")
     }
 
     pub fn text(&self, tree: &Tree) -> String {

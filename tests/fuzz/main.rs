@@ -84,16 +84,19 @@ struct Fuzzer {
 impl Fuzzer {
     /// The first of `sets` under which `source` differs from what the interpreter gives, and how.
     fn compare<'a>(&mut self, source: &str, sets: &'a [String]) -> Option<(&'a String, String)> {
-        let expected = match self.offramp.run("off", source) {
-            Ok(output) => output,
-            Err(crash) => return Some((&sets[0], format!("the interpreter ended with {crash}"))),
-        };
+        let mut known = [None, None];
         sets.iter().find_map(|options| {
+            let is_observed = usize::from(options.contains("observed"));
+            let interpret = || self.offramp.run(["off", "off observed"][is_observed], source);
+            let expected = match known[is_observed].get_or_insert_with(interpret) {
+                Ok(output) => output,
+                Err(crash) => return Some((options, format!("the interpreter ended with {crash}"))),
+            };
             let outcome = match self.reference.as_mut().filter(|_| options == "reference") {
                 Some(reference) => reference.run("", source),
                 None => self.offramp.run(options, source),
             };
-            Some((options, outcome.map_or_else(Some, |output| difference(&expected, &output))?))
+            Some((options, outcome.map_or_else(Some, |output| difference(expected, &output))?))
         })
     }
 
@@ -113,11 +116,13 @@ impl Fuzzer {
         let (mut options, grammar) = (options.clone(), Grammar::new());
         let deadline = Instant::now() + SHRINKING_TIME;
         let mut fails = |source: &str, options: &str| {
-            Instant::now() < deadline && self.compare(source, &[options.into()]).map(|(_, found)| problem = found).is_some()
+            Instant::now() < deadline
+                && self.compare(source, &[options.into()]).map(|(_, found)| problem = found).is_some()
         };
         let source = grammar.text(&grammar.shrink(tree, |tree| fails(&grammar.text(tree), &options)));
         for (option, _) in OPTIONS {
-            options = Some(options.replace(&format!(" {option}"), "")).filter(|it| fails(&source, it)).unwrap_or(options);
+            options =
+                Some(options.replace(&format!(" {option}"), "")).filter(|it| fails(&source, it)).unwrap_or(options);
         }
         let path = format!("{}/fuzz-{seed}.lua", env!("CARGO_TARGET_TMPDIR"));
         std::fs::write(&path, format!("print((function() {source} end)())\n")).unwrap();

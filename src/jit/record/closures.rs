@@ -112,7 +112,7 @@ impl Recorder<'_> {
     /// A new object, with its header clear.
     pub(super) fn new_object(&mut self, size: usize) -> Ref {
         let (object, zero) = (self.b.new_object(class_of(size) as u8, |_, _| {}), self.b.int(0));
-        self.store(Region::Fresh, Width::U8, object, 0, zero);
+        self.store(Region::Fresh, Width::U32, object, 0, zero);
         object
     }
 

@@ -1,6 +1,6 @@
 //! Allocations too big for a page. They come from the system's allocator, each behind a small prefix.
 
-use super::Gc;
+use super::{Gc, POISON};
 
 #[repr(C, align(16))]
 struct Prefix {
@@ -61,6 +61,14 @@ impl Large {
     pub fn clear_marks(&mut self) {
         self.all.iter_mut().flatten().for_each(|prefix| prefix.marked = false);
         self.first_young = 0;
+    }
+
+    /// Overwrites what [`Self::sweep`] is about to free.
+    pub fn poison(&mut self) {
+        for prefix in self.all[self.first_young..].iter().flatten().filter(|prefix| !prefix.marked) {
+            // SAFETY: this many bytes follow the prefix, and nothing reaches them.
+            unsafe { prefix.tail::<u8>().write_bytes(POISON, prefix.size) };
+        }
     }
 
     /// Frees what is young and unmarked.

@@ -21,6 +21,9 @@ use pages::Pages;
 pub use pages::{MAX_SMALL, Run, cell_size, class_of};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+/// What freed memory is filled with under stress. It is no tag, no epoch and no part of an address.
+const POISON: u8 = 0xdb;
+
 /// The reasons for running code to stop at its next poll. Another thread or a signal handler may raise one.
 #[derive(Default)]
 #[repr(transparent)]
@@ -151,7 +154,7 @@ impl Heap {
 
     #[cold]
     fn refill(&mut self, class: usize) {
-        let size = self.pages.next_run(class);
+        let size = self.pages.next_run(class, self.pace.is_stressed);
         self.charge(size);
     }
 
@@ -296,6 +299,10 @@ impl Heap {
             if self.is_dead(object) { drop_boxed(object) } else { self.boxed.push(object) }
         }
         self.first_young_boxed = self.boxed.len();
+        if self.pace.is_audited() {
+            self.pages.poison();
+            self.large.poison();
+        }
         self.pages.sort();
         self.large.sweep();
         self.young_bytes = 0;

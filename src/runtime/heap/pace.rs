@@ -23,8 +23,8 @@ pub struct Pace {
     pub generational: bool,
     /// How many bytes may be allocated before the next collection.
     pub nursery: usize,
-    /// A fixed size for the nursery, to collect often on purpose.
-    pub forced_nursery: Option<usize>,
+    /// Whether it collects often on purpose.
+    pub(super) is_stressed: bool,
     /// The most bytes that may be live. It leaves room under the machine's limits for everything else.
     pub limit: usize,
     live_after_major: usize,
@@ -38,7 +38,7 @@ impl Pace {
             running: true,
             generational: true,
             nursery: MIN_NURSERY,
-            forced_nursery: None,
+            is_stressed: false,
             limit: memory_available(),
             live_after_major: 0,
             allocated_since_major: 0,
@@ -46,11 +46,29 @@ impl Pace {
         }
     }
 
+    /// Collects often from now on.
+    pub fn stress(&mut self) {
+        (self.is_stressed, self.nursery) = (true, 0);
+    }
+
+    /// Whether each collection is checked, and what it frees is overwritten.
+    pub fn is_audited(&self) -> bool {
+        cfg!(debug_assertions) && self.is_stressed
+    }
+
+    /// Under stress the nursery is a small part of the heap, so that a big program still ends. It varies, so that
+    /// collections do not fall in step with a loop.
+    fn stressed_nursery(&self, live: usize) -> usize {
+        let count = self.totals.minor_collections + self.totals.major_collections;
+        (live / 64).max(live.saturating_sub(MIB / 4) / 8) * (1 + count as usize % 7) / 4
+    }
+
     /// Old garbage is collected when the old generation has doubled, and also now and then in any case, since a
     /// script may be waiting for a finalizer.
     pub fn wants_major(&self, old_bytes: usize) -> bool {
         let live = self.live_after_major;
         !self.generational
+            || self.is_stressed && self.allocated_since_major > live / 2
             || old_bytes > (2 * live + 2 * MIB).min(self.limit)
             || self.allocated_since_major > 64 * live + 32 * self.nursery
     }
@@ -80,7 +98,8 @@ impl Pace {
         }
         let wanted = if self.generational { self.nursery.min((8 * MIB).max(live / 4)).max(MIN_NURSERY) } else { live };
         let room = self.limit.saturating_sub(live).max(self.limit / 16);
-        self.nursery = self.forced_nursery.unwrap_or(wanted.min(room)).max(roots * 2);
+        let wanted = if self.is_stressed { self.stressed_nursery(live) } else { wanted };
+        self.nursery = wanted.min(room).max(roots * 2);
     }
 }
 

@@ -8,7 +8,7 @@
 //!                       ^cursor     ^limit
 //! ```
 
-use super::Gc;
+use super::{Gc, POISON};
 use memmap2::MmapMut;
 
 pub const MAX_SMALL: usize = 4096;
@@ -136,8 +136,8 @@ impl Pages {
         Pages { runs: [Run::default(); CLASSES], classes, empty: Vec::new(), mappings: Vec::new() }
     }
 
-    /// Moves a class on to its next gap, and returns the gap's size.
-    pub fn next_run(&mut self, class: usize) -> usize {
+    /// Moves a class on to its next gap, and returns the gap's size. A short run takes only a few cells of a gap.
+    pub fn next_run(&mut self, class: usize, is_short: bool) -> usize {
         let mut current =
             self.classes[class].used.last().map(|&page| (page, self.runs[class].limit - page.bits() as usize));
         loop {
@@ -145,6 +145,7 @@ impl Pages {
                 && let Some((start, end)) = page.next_gap(offset)
             {
                 let address = page.bits() as usize;
+                let end = if is_short { end.min(start + 4 * page.cell_size) } else { end };
                 self.runs[class] = Run { cursor: address + start, limit: address + end };
                 return end - start;
             }
@@ -178,6 +179,17 @@ impl Pages {
             class.used.append(&mut class.available);
             class.used.append(&mut class.full);
             class.used.iter().for_each(|page| page.clear());
+        }
+    }
+
+    /// After marking, overwrites the dead cells that have been in use since the last collection.
+    pub fn poison(&mut self) {
+        for page in self.classes.iter().flat_map(|class| &class.used) {
+            let gaps = std::iter::successors(page.next_gap(FIRST_CELL), |gap| page.next_gap(gap.1));
+            // SAFETY: a gap lies within its page, and nothing reaches its cells.
+            gaps.for_each(|(start, end)| unsafe {
+                page.as_ptr().cast::<u8>().add(start).write_bytes(POISON, end - start)
+            });
         }
     }
 
