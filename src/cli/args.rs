@@ -12,6 +12,7 @@ Examples:
   offramp game.lua --level 3      Run a script; what follows its name is the script's
   offramp -e 'print(2^10)'        Run one line
   offramp -i setup.lua            Run a script, then type at the prompt
+  offramp --jit-stats game.lua    See where the time goes, and what to change
   offramp --jit=off game.lua      See what the JIT is worth
 
 Environment:
@@ -104,7 +105,8 @@ impl Args {
 
     /// What to print in place of running anything, if an option asks for that.
     pub fn answer(&self) -> Option<Result<String, String>> {
-        self.jit_param.iter().any(|param| param == "help").then(|| Ok(reports::parameters()))
+        let parameters = self.jit_param.iter().any(|param| param == "help").then(|| Ok(reports::parameters()));
+        parameters.or_else(|| self.reports.answer(self.script.first().and_then(|word| word.to_str())))
     }
 
     pub fn options(&self) -> Options {

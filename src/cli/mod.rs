@@ -41,6 +41,7 @@ fn run_and_exit() -> ! {
         report(&prefix, &error.to_bytes());
         std::process::exit(1)
     });
+    let words = reports::without_reports(words, args.script.len());
     let mut session = Session { vm, args, reports, words, prefix };
     let outcome = session.run();
     let status = session.finish(outcome);
@@ -89,7 +90,7 @@ struct Session {
     vm: Vm,
     args: Args,
     reports: Reports,
-    /// The whole command line.
+    /// The command line, as `arg` shows it.
     words: Vec<OsString>,
     /// What error messages start with.
     prefix: Vec<u8>,

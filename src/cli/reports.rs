@@ -5,6 +5,8 @@ use crate::jit::observe::{Listener, Watch};
 use crate::jit::policy::Params;
 use crate::report::{self, Page, Section, Stage};
 use crate::{Error, Result, Vm};
+use clap::Args as _;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +22,12 @@ pub struct ReportArgs {
     /// Write all statistics as JSON
     #[arg(long, value_name = "FILE")]
     jit_stats_json: Option<PathBuf>,
+    /// Explain a reason that a report names, and exit; alone, list them all
+    #[arg(long, value_name = "REASON", num_args = 0..=1, require_equals = true)]
+    jit_explain: Option<Option<String>>,
+    /// Say what changed between two JSON files, and exit
+    #[arg(long, num_args = 2, value_names = ["OLD", "NEW"], action = clap::ArgAction::Set)]
+    jit_compare: Vec<PathBuf>,
     /// Print a line for each compile, link, invalidation, split and limit reached
     #[arg(long)]
     jit_log: bool,
@@ -57,7 +65,38 @@ pub fn parameters() -> String {
     page.finish()
 }
 
+/// The command line as the script sees it in `arg`, where the last `script_words` are its own. Without the options
+/// for reports, an observed run has the very same heap as a plain one, and so collects at the same moments.
+pub fn without_reports(mut words: Vec<OsString>, script_words: usize) -> Vec<OsString> {
+    let (command, script) =
+        (ReportArgs::augment_args(clap::Command::new("")), words.split_off(words.len() - script_words));
+    let (mut words, mut kept) = (words.into_iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy();
+        let name = text.strip_prefix("--").and_then(|option| option.split('=').next());
+        match command.get_arguments().find(|arg| arg.get_long() == name) {
+            Some(arg) if arg.get_action().takes_values() && !arg.is_require_equals_set() && !text.contains('=') => {
+                drop(words.next())
+            }
+            Some(_) => {}
+            None if word == "-e" || word == "-l" => kept.extend([word].into_iter().chain(words.next())),
+            None => kept.push(word),
+        }
+    }
+    [kept, script].concat()
+}
+
 impl ReportArgs {
+    /// What to print in place of running anything, if an option asks for that. `word` follows the options.
+    pub fn answer(&self, word: Option<&str>) -> Option<std::result::Result<String, String>> {
+        let colour = has_colour(&io::stdout());
+        if let [old, new] = &self.jit_compare[..] {
+            return Some(report::compare(old, new, colour));
+        }
+        let reason = self.jit_explain.as_ref()?.as_deref().or(word);
+        Some(reason.map_or_else(|| Ok(report::list_reasons()), |reason| report::explain(reason, colour)))
+    }
+
     /// Opens the files, so that a wrong path is found out before the script runs, and has `vm` observed.
     pub fn start(&self, vm: &mut Vm) -> Result<Reports> {
         let create = |path: &PathBuf| Ok((path.clone(), File::create(path).map_err(|error| unwritable(path, error))?));

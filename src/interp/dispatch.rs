@@ -7,6 +7,8 @@ use crate::bytecode::{Capture, MULTI, Op, arith};
 use crate::runtime::table::Position;
 use crate::runtime::{Builtin, Cell, Closure, Event, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State};
 use crate::runtime::{Str, Table, Tag, Value, last_of_loop};
+use crate::stats::Phase;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Why the loop returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -338,7 +340,9 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 && let Some(native) = function.get().as_native()
             {
                 function.set_link(Tag::Native, link);
+                mark::<MODE>(state, Phase::Library);
                 let count = state.run_native(native, function, top)?;
+                mark::<MODE>(state, Phase::Interpreter);
                 let function = state.stack.base.below(1);
                 base = function.below(link.offset().into());
                 state.place_results(function, state.stack.top.below(count), count, pc.c);
@@ -371,7 +375,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
 
     loop {
         if MODE == COUNTING {
-            count(base, pc);
+            count(state, base, pc);
         }
         match pc.op {
             Op::Move => give!(r!(b).get()),
@@ -631,11 +635,20 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     }
 }
 
+#[inline(always)]
+fn mark<const MODE: u8>(state: &State, phase: Phase) {
+    if MODE == COUNTING {
+        state.activity.set(phase);
+    }
+}
+
 /// Counts one run of the instruction at `pc`. Those that start a function are left out of all totals.
 #[inline(always)]
-pub fn count(base: Slot, pc: Pc) {
+pub fn count(state: &State, base: Slot, pc: Pc) {
     let proto = closure_at(base).proto;
     if let Some(counts) = &proto.counts {
-        counts[proto.index_of(pc)].update(|count| count + 1);
+        let counter = &counts[proto.index_of(pc)];
+        counter.update(|count| count + 1);
+        state.activity.counter.store(counter.as_ptr().addr(), Relaxed);
     }
 }

@@ -22,6 +22,7 @@ impl State {
     /// Runs one instruction, and the events that go with it.
     pub(super) fn run_hooked(&mut self) -> Result<Stop> {
         let (pc, proto) = (self.stack.pc, closure_at(self.stack.base).proto);
+        self.activity.count_hooked();
         self.settle_top();
         match pc.op {
             Op::Enter | Op::EnterVararg => {
@@ -53,7 +54,7 @@ impl State {
             }
             _ => {}
         }
-        super::dispatch::count(self.stack.base, pc);
+        super::dispatch::count(self, self.stack.base, pc);
         super::step(self)
     }
 

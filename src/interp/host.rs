@@ -7,6 +7,7 @@ use crate::runtime::{
     Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result,
 };
 use crate::runtime::{State, Value};
+use crate::stats::Phase;
 
 impl State {
     /// Calls the function that lies below the top `count` values, with those as its arguments. Replaces them all by
@@ -36,10 +37,12 @@ impl State {
         let (index, thread) = (function.since(self.stack.start), self.thread);
         self.nesting += 1;
         self.forbid_yields(function.at(1u8));
+        let phase = self.activity.phase();
         let started = self.call_value(function, why.link());
         let has_frame = self.stack.base > self.stack.start.at(index) || started.is_ok();
         let result = if has_frame { self.run_from(started) } else { started.map(drop) };
         (self.arg_count, self.nesting) = (arg_count, nesting);
+        self.activity.set(phase);
         let function = self.stack_of(&thread).start.at(index);
         if result.is_err() && has_frame {
             function.set_link(function.tag(), HostCall::Abandoned.link());
@@ -123,6 +126,7 @@ impl State {
                 Ok(Some(Stop::Stepped)) => self.run_tier(None),
                 Ok(_) => {
                     self.heap.interrupt.take(Interrupt::INVALIDATE);
+                    self.activity.set(if self.thread.hook.is_some() { Phase::Hooked } else { Phase::Interpreter });
                     if self.profiles.is_some() { dispatch::run::<COUNTING>(self) } else { dispatch::run::<PLAIN>(self) }
                         .map(Some)
                 }
@@ -135,12 +139,18 @@ impl State {
             trigger.inspect(|trigger| trigger.set_countdown(i32::MAX));
             return Ok(None);
         };
+        self.activity.set(Phase::Exit);
         let wants_step = tier.run(self, trigger);
         self.tier = Some(tier);
         if !wants_step? {
             return Ok(None);
         }
-        dispatch::count(self.stack.base, self.stack.pc);
+        self.activity.set(if self.stack.pc.op == crate::bytecode::Op::Call {
+            Phase::Library
+        } else {
+            Phase::Interpreter
+        });
+        dispatch::count(self, self.stack.base, self.stack.pc);
         Ok(Some(if dispatch::step(self)? == Stop::Returned { Stop::Returned } else { Stop::Stepped }))
     }
 

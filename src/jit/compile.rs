@@ -9,9 +9,10 @@ use super::regalloc::Role;
 use super::trace::{Details, ExitState, Home, Origin, Trace, TraceId};
 use super::{Jit, Next, opt};
 use crate::runtime::{Result, State};
-use crate::stats::{Limit, Reason};
+use crate::stats::{Limit, Phase, Reason};
 use std::cell::Cell;
 use std::mem::take;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 /// How often a loop is recorded again in the hope of a better trip.
@@ -114,6 +115,7 @@ impl Jit {
         must_advance: bool,
     ) -> Result<Next> {
         let (mut watch, mut params) = (Stopwatch(self.is_observed.then(Instant::now)), Vec::new());
+        state.activity.set(Phase::Compiler);
         let inheritance = match origin {
             Origin::Root(_) => None,
             Origin::Side(parent, exit) => {
@@ -141,6 +143,7 @@ impl Jit {
         let trace = recording
             .filter(|_| has_parent(origin))
             .and_then(|recording| self.install(state, origin, recording, &params, &mut watch));
+        state.activity.traces.store(self.traces.len() as u32, Relaxed);
         if let Some(error) = error {
             return Err(error);
         }

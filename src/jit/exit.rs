@@ -154,7 +154,7 @@ impl Jit {
         match state.failure.take() {
             Some(error) if !matches!(*error.0, Fault::NeedsFrame) => {
                 let (pc, function) = (state.stack.pc, state.stack.base.at(state.stack.pc.function_register()));
-                crate::interp::count(state.stack.base, pc);
+                crate::interp::count(state, state.stack.base, pc);
                 function.set_link(Tag::Native, Link::new(pc, pc.function_register()));
                 (state.stack.base, state.stack.top) = (function.at(1u8), function.at(1 + state.arg_count));
                 Err(error)

@@ -9,7 +9,7 @@ use super::ir::ExitId;
 use super::policy::{Context, FunctionInfo, Mark, Splitting};
 use super::record::{End, Frame};
 use super::trace::{Origin, TraceId};
-use crate::runtime::{Heap, Link, Pc, State};
+use crate::runtime::{Gc, Heap, Link, Pc, Proto, State};
 use crate::stats::Refusal;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -229,6 +229,18 @@ impl Jit {
         for id in entries.flat_map(|entry| entry.incoming.clone()).collect::<Vec<_>>() {
             self.connect(state, id);
         }
+    }
+
+    /// Splits a function at the script's request, unless splitting is switched off.
+    pub fn force_split(&mut self, state: &mut State, proto: Gc<Proto>, depth: u8) -> bool {
+        if self.params.splitting {
+            let function = self.functions.get(&mut state.heap, proto);
+            function.split_depth.update(|old| old.max(depth));
+            self.reconnect(state, &function);
+            self.splitting.forced.retain(|other| other.id != function.id);
+            self.splitting.forced.push(function);
+        }
+        self.params.splitting
     }
 
     /// Gives an entry a trace, or takes its trace away, and tells everything that leads there.

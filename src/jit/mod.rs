@@ -22,12 +22,13 @@ pub mod trace;
 
 use crate::bytecode::{MULTI, Op};
 use crate::runtime::{Hotness, Interrupt, Pc, Result, Slot, State, Tier};
-use crate::stats::CompilePhases;
+use crate::stats::{CompilePhases, Phase};
 use emit::{Arch, Backend, CodeMemory, Mach, Stubs};
 pub use invalidate::Dropped;
 use link::Entries;
 pub use link::{Entry, EntryId, EntryKind};
 use policy::{Budget, Functions, Params, Splitting, Stress};
+use std::sync::atomic::Ordering::Relaxed;
 use trace::{Trace, TraceId};
 
 /// The numbers with which generated code comes out when a call or a return has no trace to go on in.
@@ -183,10 +184,16 @@ impl Jit {
         if self.memory.seal().is_err() {
             return Ok(Next::Interpret);
         }
+        if self.is_observed {
+            state.activity.stack.store(observe::stack_pointer(), Relaxed);
+        }
+        state.activity.set(Phase::Trace);
         state.frameless = true;
         // SAFETY: `code` is a live trace, and the state is at the place that it was compiled for.
         let exit = unsafe { emit::enter(&self.stubs, state, base.0, code) };
         state.frameless = false;
+        state.activity.set(Phase::Exit);
+        state.activity.exit.store(exit, Relaxed);
         self.leave(state, exit)
     }
 }

@@ -1,11 +1,15 @@
 //! Reports for people, made from the data model in [`crate::stats`] alone.
 
+mod compare;
 mod dump;
+mod explain;
 mod layout;
 mod overview;
 mod sections;
 
+pub use compare::compare;
 pub use dump::{Stage, dump, log_line};
+pub use explain::{explain, list_reasons, reasons_page};
 pub use layout::Page;
 pub use sections::Section;
 

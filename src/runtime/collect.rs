@@ -64,7 +64,7 @@ impl State {
 
     /// Collects. Every live value of the running coroutine is below the stack's top. Finalizers are only queued.
     pub fn collect(&mut self, collection: Collection) {
-        let started = std::time::Instant::now();
+        let (started, phase) = (std::time::Instant::now(), self.activity.replace(crate::stats::Phase::Collector));
         let major = collection == Collection::Major;
         let (allocated, old_before) = (self.heap.allocated(), self.heap.old_bytes);
         if major {
@@ -103,6 +103,7 @@ impl State {
         let pause = started.elapsed().as_secs_f64();
         pace.totals.seconds += pause;
         pace.totals.longest_pause_seconds = pace.totals.longest_pause_seconds.max(pause);
+        self.activity.set(phase);
     }
 
     /// The roots of every collection.

@@ -1,5 +1,6 @@
 //! Values, the heap, and what each operation means. The interpreter, the libraries and the traces all call this.
 
+mod activity;
 mod args;
 mod assume;
 mod audit;
@@ -20,6 +21,7 @@ mod string;
 pub mod table;
 mod value;
 
+pub use activity::Activity;
 pub use assume::*;
 pub use collect::Collection;
 pub use coroutine::*;

@@ -60,6 +60,7 @@ pub struct State {
     /// Under `--jit-stress=exits`, how many more guards pass before one is failed on purpose.
     pub forced_exit_countdown: i64,
     pub bytecodes_loaded: u64,
+    pub activity: super::Activity,
     pub fields: FieldCache,
     pub heap: Heap,
     pub characters: [Option<Gc<Str>>; 256],
@@ -115,6 +116,7 @@ impl State {
             unmade_bytes: 0,
             forced_exit_countdown: 0,
             bytecodes_loaded: 0,
+            activity: super::Activity::default(),
             events_in_use: 0,
             fields: FieldCache::new(),
             heap,

@@ -24,14 +24,23 @@ pub struct Timing {
 /// What the process was doing when it was sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Phase {
-    Trace,
     Interpreter,
+    /// The interpreter, while a debug hook is set.
+    Hooked,
+    Trace,
     /// A library function, called from either tier.
     Library,
     /// Leaving a trace, or entering one from the interpreter.
     Exit,
     Compiler,
     Collector,
+}
+
+impl Phase {
+    pub const ALL: [Phase; 7] = {
+        use Phase::*;
+        [Interpreter, Hooked, Trace, Library, Exit, Compiler, Collector]
+    };
 }
 
 /// Fractions of the run, which add up to 1 unless there was no sample.

@@ -19,6 +19,7 @@ mod utf8;
 
 pub use base::to_string;
 pub use load::{Loaded, load_chunk, load_file};
+pub use package::offer;
 pub use string::substring_at;
 pub use traceback::traceback;
 

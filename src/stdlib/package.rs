@@ -18,6 +18,8 @@ const REQUIRE: &str = "local find, finish = ...
         return finish(name, (found(name, data))), data
     end";
 
+const OFFERED: &str = "_OFFERED";
+
 const NO_C_MODULES: &str = "C modules are not supported: offramp runs only modules written in Lua";
 
 /// Debian's.
@@ -154,9 +156,17 @@ fn loadlib(state: &mut State) -> Result<usize> {
     state.give_all([Value::NIL, message, stage])
 }
 
+/// Lets `require` find a module of offramp's own, while `package.preload` stays as empty as the reference's.
+pub fn offer(state: &mut State, name: &str, loader: Value) -> Result<()> {
+    registry_table(state, OFFERED).and_then(|offered| state.set_field(offered, name, loader))
+}
+
 fn search_preload(state: &mut State) -> Result<usize> {
     let (name, preload) = (state.check_str(1)?, state.field(state.registry, "_PRELOAD"));
-    let loader = state.get(preload, name.into())?;
+    let mut loader = state.get(preload, name.into())?;
+    if let Some(offered) = state.field(state.registry, OFFERED).as_table().filter(|_| loader.is_nil()) {
+        loader = state.raw_get(offered, name.into());
+    }
     if loader.is_nil() {
         return give_text(state, &[b"no field package.preload['", name.bytes(), b"']"].concat());
     }

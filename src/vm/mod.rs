@@ -81,11 +81,13 @@ impl Vm {
         }
         let mut vm =
             Vm { cancel: CancelHandle::attach(&state.heap.interrupt), state, monitor: Rc::new(monitor.into()) };
+        let monitor = vm.monitor.clone();
         vm.attempt(|state| {
             if options.ignore_environment {
                 state.set_field(state.registry, "LUA_NOENV", true)?;
             }
-            stdlib::open(state)
+            stdlib::open(state)?;
+            statistics::offer_module(state, monitor)
         })?;
         if options.statistics {
             vm.watch(Watch::default());
@@ -198,6 +200,7 @@ impl Vm {
 impl Drop for Vm {
     fn drop(&mut self) {
         self.cancel.detach();
+        self.monitor.borrow_mut().stop();
         let _ = self.finalize();
     }
 }

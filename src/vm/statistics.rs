@@ -1,8 +1,19 @@
 //! Statistics, for Rust and for scripts.
 
-use super::Vm;
-use crate::jit::observe::Watch;
+use super::{Value, Vm};
+use crate::jit::observe::{Monitor, Watch, with_jit};
+use crate::jit::policy::MAX_CONTEXT;
+use crate::runtime::{Effect, Error, NativeFn, Result, State};
 use crate::stats::Report;
+use crate::stdlib;
+use serde_json::Value as Json;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+type Shared = Rc<RefCell<Monitor>>;
+
+const FUNCTIONS: [(&str, NativeFn); 3] =
+    [("offramp.stats", stats), ("offramp.reset_stats", reset_stats), ("offramp.split", split)];
 
 impl Vm {
     /// Starts to gather statistics and to tell `watch`'s listener of events, unless that has been started already.
@@ -33,4 +44,62 @@ impl Vm {
     pub fn reset_stats(&mut self) {
         self.monitor.borrow_mut().reset(&mut self.state);
     }
+}
+
+/// Makes `require "offramp"` work.
+pub(super) fn offer_module(state: &mut State, monitor: Shared) -> Result<()> {
+    let holder = state.new_userdata(monitor);
+    let loader = state.new_native("offramp", Effect::Writes, open, &[holder.into()]);
+    stdlib::offer(state, "offramp", loader.into())
+}
+
+/// The running function's upvalue. Asking for a frame makes sure that no trace is in progress.
+fn monitor(state: &mut State) -> Result<Shared> {
+    state.need_frame()?;
+    let holder = state.callee().upvalue(0).as_userdata();
+    let monitor = holder.and_then(|holder| holder.data.downcast_ref::<Shared>().cloned());
+    monitor.ok_or_else(|| Error::library("the function's upvalue was replaced"))
+}
+
+fn open(state: &mut State) -> Result<usize> {
+    monitor(state)?.borrow_mut().start(state, Watch::default());
+    let (module, holder) = (state.new_table(FUNCTIONS.len(), 0), *state.callee().upvalue(0));
+    for (name, function) in FUNCTIONS {
+        let native = state.new_native(name, Effect::Writes, function, &[holder]);
+        state.set_field(module, name.trim_start_matches("offramp."), native)?;
+    }
+    state.give(module)
+}
+
+fn from_json(json: Json) -> Value {
+    match json {
+        Json::Null => Value::Nil,
+        Json::Bool(truth) => truth.into(),
+        Json::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or(0.0).into(), Value::Integer),
+        Json::String(text) => text.into(),
+        Json::Array(items) => Value::list(items.into_iter().map(from_json)),
+        Json::Object(map) => Value::Table(map.into_iter().map(|(key, value)| (key.into(), from_json(value))).collect()),
+    }
+}
+
+fn stats(state: &mut State) -> Result<usize> {
+    let report = monitor(state)?.borrow().report(state);
+    let table = from_json(serde_json::to_value(report).expect("a report has only string keys")).to_lua(state)?;
+    state.give(table)
+}
+
+fn reset_stats(state: &mut State) -> Result<usize> {
+    monitor(state)?.borrow_mut().reset(state);
+    Ok(0)
+}
+
+/// `split(f [, depth])` gives `f` a copy for each caller. It says whether there is a JIT that splits.
+fn split(state: &mut State) -> Result<usize> {
+    state.need_frame()?;
+    let closure = state.arg(1).as_closure().filter(|_| state.arg(1).is_script_function());
+    let closure = closure.ok_or_else(|| Error::argument(1, "Lua function expected"))?;
+    let depth = u8::try_from(state.opt_int(2, 1)?).ok().filter(|&depth| (1..=MAX_CONTEXT).contains(&depth.into()));
+    let depth = depth.ok_or_else(|| Error::argument(2, format!("depth must be from 1 to {MAX_CONTEXT}")))?;
+    let is_split = with_jit(state, |jit, state| jit.force_split(state, closure.proto, depth));
+    state.give(is_split == Some(true))
 }

@@ -1,4 +1,4 @@
-//! Exits for reports: one by one, and gathered by the instruction that they belong to.
+//! Exits for reports: one by one, and gathered by what they check.
 
 use super::{Run, kinds, names};
 use crate::jit::ir::{ExitId, Op};
@@ -9,10 +9,12 @@ use crate::stats::{ExitCount, Reason, ratio};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// A function's id, an instruction's index, a reason, and the register that is checked.
-pub type SiteKey = (u32, u32, Reason, Option<u8>);
+const MOST_NAMED: usize = 3;
 
-/// All the guards that ask one question of one instruction, in whichever trace.
+/// A function's id, a line, a reason, and the expression that is checked.
+pub type SiteKey = (u32, u32, Reason, Option<String>);
+
+/// All the guards that ask one question on one line, in whichever trace.
 pub struct Site<'a> {
     pub step: &'a Step,
     pub reason: Reason,
@@ -27,9 +29,17 @@ pub struct Site<'a> {
 
 pub type Sites<'a> = BTreeMap<SiteKey, Site<'a>>;
 
-fn key(trace: &Trace, exit: ExitId) -> SiteKey {
-    let (step, info) = (trace.step(exit), trace.exits[exit as usize]);
-    (step.frame.function.id, step.index, info.reason, info.subject)
+/// The least key with a step's line and a reason.
+pub fn line_key(step: &Step, reason: Reason) -> SiteKey {
+    (step.frame.function.id, step.frame.function.function.lines[step.index as usize], reason, None)
+}
+
+/// The key of a guard, unless there is no site on its line for its reason. Naming its subject takes time.
+fn key(sites: &Sites, trace: &Trace, exit: ExitId) -> Option<SiteKey> {
+    let key @ (function, line, reason, _) = line_key(trace.step(exit), trace.exits[exit as usize].reason);
+    let (next, _) = sites.range(key..).next()?;
+    ((next.0, next.1, next.2) == (function, line, reason))
+        .then(|| (function, line, reason, kinds::subject(trace, exit)))
 }
 
 impl Site<'_> {
@@ -45,9 +55,14 @@ impl Site<'_> {
         }
     }
 
+    /// The commonest kinds of value that are known by name.
+    pub fn chief_kinds(&self) -> Option<String> {
+        let names: Vec<_> = self.kinds.iter().filter_map(|kind| kind.0.as_deref()).take(MOST_NAMED).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+
     /// A sentence on what has been there, such as "`x` is an integer in 48% of runs and a float in 52%".
     pub fn describe(&self) -> Option<String> {
-        const MOST_NAMED: usize = 3;
         let total = self.kinds.iter().map(|kind| kind.1).sum();
         let percent = |count| match 100.0 * ratio(count, total) {
             ..1.0 => "under 1%".into(),
@@ -84,9 +99,10 @@ impl<'a> Run<'a> {
             for (exit, counts) in (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0) {
                 let (step, reason) = (trace.step(exit), trace.exits[exit as usize].reason);
                 if !reason.is_routine() {
-                    let (subject, failed, kinds) = (|| kinds::subject(trace, exit), Vec::new(), Vec::new());
-                    let new = || Site { step, reason, failed, count: 0, subject: subject(), kinds };
-                    let site = sites.entry(key(trace, exit)).or_insert_with(new);
+                    let ((function, line, ..), subject) = (line_key(step, reason), kinds::subject(trace, exit));
+                    let site = sites.entry((function, line, reason, subject.clone()));
+                    let site =
+                        site.or_insert(Site { step, reason, failed: Vec::new(), count: 0, subject, kinds: Vec::new() });
                     site.failed.push((id, exit));
                     site.count += counts.count;
                 }
@@ -103,27 +119,34 @@ impl<'a> Run<'a> {
         let (trace, flow) = (&self.jit.traces[id as usize], &self.flows[id as usize]);
         for guard in trace.details.iter().flat_map(|details| &details.ir.insts) {
             let Op::Guard(_, exit) = guard.op else { continue };
-            let own = key(trace, exit);
-            let Some(site) = sites.get_mut(&own).filter(|site| kinds::has_kinds(site.reason)) else { continue };
-            let (counts, step) = (&flow.exits[exit as usize], trace.exits[exit as usize].step);
-            if key(trace, exit + 1) != own || trace.exits[exit as usize + 1].step != step {
-                site.add_kind(kinds::expected(self.state, trace, exit, guard), counts.arrivals - counts.count);
+            if !kinds::has_kinds(trace.exits[exit as usize].reason) {
+                continue;
             }
+            let Some(own) = key(sites, trace, exit).filter(|own| sites.contains_key(own)) else { continue };
+            let is_same = |trace, exit| key(sites, trace, exit).as_ref() == Some(&own);
+            let counts = &flow.exits[exit as usize];
+            let is_last =
+                trace.exits[exit as usize + 1].step != trace.exits[exit as usize].step || !is_same(trace, exit + 1);
             let asks_again = |&&side: &&TraceId| {
                 let side = &self.jit.traces[side as usize];
-                (0..side.last_exit())
-                    .take_while(|&exit| side.exits[exit as usize].step == 0)
-                    .any(|e| key(side, e) == own)
+                (0..side.last_exit()).any(|exit| is_same(side, exit))
             };
             let asked: u64 =
                 counts.side_traces.iter().filter(asks_again).map(|&s| self.flows[s as usize].entries).sum();
+            let site = sites.get_mut(&own).expect("it is there");
+            if is_last {
+                site.add_kind(kinds::expected(self.state, trace, exit, guard), counts.arrivals - counts.count);
+            }
             let came = trace.exit_states[exit as usize].came.as_deref().filter(|_| !site.is_generic());
             site.add_kind(came.map(String::from), counts.count - asked);
         }
     }
 
     pub(super) fn exits(&self, sites: &Sites) -> Vec<ExitCount> {
-        let details: BTreeMap<_, _> = sites.iter().filter_map(|(key, site)| Some((key, site.describe()?))).collect();
+        let mut details = BTreeMap::new();
+        for (site, detail) in sites.values().filter_map(|site| Some((site, site.describe()?))) {
+            details.extend(site.failed.iter().map(|&guard| (guard, detail.clone())));
+        }
         let mut exits = Vec::new();
         for (id, trace, flow) in self.traces() {
             for (exit, counts) in (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0) {
@@ -141,7 +164,7 @@ impl<'a> Run<'a> {
                     to_interpreter: counts.came_out,
                     routine: reason.is_routine(),
                     linked_to: counts.side_traces.first().copied().or(linked_to),
-                    detail: details.get(&key(trace, exit)).cloned().unwrap_or_default(),
+                    detail: details.remove(&(id, exit)).unwrap_or_default(),
                 });
             }
         }

@@ -4,12 +4,12 @@ use super::names::{self, Spot};
 use crate::bytecode::{Family, Op, describe_expression};
 use crate::jit::ir::{self, Cond, ExitId};
 use crate::jit::trace::Trace;
-use crate::runtime::{Gc, Native, ShapeId, Slot, State, Table, Tag, Value, Visibility};
+use crate::runtime::{Cell, Gc, Native, ShapeId, Slot, State, Table, Tag, Value, Visibility};
 use crate::stats::Reason;
 
 /// Whether guards with this reason tell kinds of value apart.
 pub fn has_kinds(reason: Reason) -> bool {
-    matches!(reason, Reason::TypeMismatch | Reason::TypeTested | Reason::ShapeMismatch | Reason::CalleeChanged)
+    reason.is_polymorphism() || reason == Reason::TypeTested
 }
 
 fn of_tag(tag: Tag) -> String {
@@ -59,12 +59,12 @@ fn of_value(state: &State, value: Value, reason: Reason) -> String {
     }
 }
 
-/// Whether a guard is on the value that its instruction reads from a table, which is in no register yet.
+/// Whether a guard is on the value that its instruction reads, which is in no register yet.
 fn is_on_result(trace: &Trace, exit: ExitId) -> bool {
     let (info, instr) = (trace.exits[exit as usize], names::instr(trace.step(exit)));
-    let may_be_table = instr.a == instr.b && info.expected == Some(Tag::Table);
+    let may_be_table = instr.a == instr.b && instr.op != Op::GetUpvalue && info.expected == Some(Tag::Table);
     info.reason == Reason::TypeMismatch
-        && instr.op.family() == Family::Get
+        && (instr.op.family() == Family::Get || matches!(instr.op, Op::GetUpvalue | Op::GetCell))
         && info.subject == Some(instr.a)
         && !may_be_table
 }
@@ -77,16 +77,18 @@ pub fn came(state: &mut State, trace: &Trace, exit: ExitId, base: Slot) -> Optio
         let is_live = subject < trace.step(exit).frame.function.proto.live(pc);
         return is_live.then(|| of_value(state, base.at(subject).get(), info.reason));
     }
-    let table = match pc.op {
-        Op::GetGlobal => base.below(1).get().as_closure()?.upvalue(pc.b.into()).get(),
+    let source = match pc.op {
+        Op::GetGlobal | Op::GetUpvalue => base.below(1).get().as_closure()?.upvalue(pc.b.into()).get(),
+        Op::GetCell => Gc::<Cell>::from_bits(base.at(pc.b).bits()).get(),
         _ => base.at(pc.b).get(),
     };
     let key = match pc.op {
+        Op::GetUpvalue | Op::GetCell => return Some(of_tag(source.tag)),
         Op::GetIndex => base.at(pc.c).get(),
         Op::GetItem => (pc.k as i64).into(),
         _ => pc.string().into(),
     };
-    Some(of_tag(state.raw_get(table.as_table()?, key).tag))
+    Some(of_tag(state.raw_get(source.as_table()?, key).tag))
 }
 
 /// What a guard lets through, if that is one kind of value.

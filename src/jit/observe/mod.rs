@@ -7,20 +7,28 @@
 mod decisions;
 mod events;
 mod exits;
+mod findings;
 mod flow;
 mod kinds;
 mod listing;
 mod names;
+mod sampler;
+mod times;
 mod traces;
 
 use super::Jit;
 use super::emit::Arch;
 use super::trace::TraceId;
 use crate::runtime::{Interrupt, State};
-use crate::stats::{self, Collected, Event, Listing, Report, Summary, ratio};
+use crate::stats::{self, Collected, Event, Limit, LimitReached, Listing, Report, Summary, ratio};
 pub use events::Journal;
+use findings::Findings;
 use flow::Flow;
+pub use sampler::stack_pointer;
+use sampler::{Sample, Sampler, processor_time};
 use std::any::Any;
+use std::sync::atomic::Ordering::Relaxed;
+use times::Times;
 
 /// Is told of each event as it happens. A new trace comes with its listing, if those are kept.
 pub type Listener = Box<dyn FnMut(&Event, Option<&Listing>)>;
@@ -45,6 +53,7 @@ pub struct Monitor {
     /// Why there is no JIT, if there is none.
     pub no_jit: Option<String>,
     pages: bool,
+    sampler: Option<Sampler>,
     /// The processor time and the collector's totals at the last reset.
     started: f64,
     collector: crate::runtime::heap::Totals,
@@ -63,14 +72,6 @@ pub fn with_jit<T>(state: &mut State, work: impl FnOnce(&mut Jit, &mut State) ->
     result
 }
 
-/// The processor time of this thread, in seconds.
-fn processor_time() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it only fills in `time`, and may be called from a signal handler.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
 impl Monitor {
     /// Starts to count, unless that has been done. Traces that were compiled without counters are dropped.
     pub fn start(&mut self, state: &mut State, watch: Watch) {
@@ -80,7 +81,9 @@ impl Monitor {
         state.start_counting();
         // This makes the interpreter choose its loop again.
         state.heap.interrupt.raise(Interrupt::HOOK);
-        self.pages = watch.pages;
+        let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
+        (self.pages, self.sampler) =
+            (watch.pages, watch.samples.then(|| Sampler::start(&state.activity, code)).flatten());
         with_jit(state, |jit, state| {
             jit.drop_all(state);
             (jit.is_observed, jit.journal) = (true, Journal::new(watch));
@@ -88,9 +91,16 @@ impl Monitor {
         self.reset(state);
     }
 
+    /// Must be called before the state is dropped.
+    pub fn stop(&mut self) {
+        self.sampler = None;
+    }
+
     /// Starts all counts and times again from zero. The traces stay.
     pub fn reset(&mut self, state: &mut State) {
         state.profiles.iter().flatten().flat_map(|profile| &profile.counts[..]).for_each(|count| count.set(0));
+        self.sampler.iter().for_each(|sampler| sampler.with_samples(Vec::clear));
+        state.activity.hooked.store(0, Relaxed);
         let totals = &mut state.heap.pace.totals;
         (totals.peak_live_bytes, totals.longest_pause_seconds) = (0, 0.0);
         (self.started, self.collector) = (processor_time(), *totals);
@@ -106,6 +116,13 @@ impl Monitor {
     }
 
     pub fn report(&self, state: &State) -> Report {
+        match &self.sampler {
+            Some(sampler) => sampler.with_samples(|samples| self.report_with(state, samples)),
+            None => self.report_with(state, &[]),
+        }
+    }
+
+    fn report_with(&self, state: &State, samples: &[Sample]) -> Report {
         let mut report = Report { schema: stats::SCHEMA, no_jit: self.no_jit.clone(), ..Report::default() };
         let (now, then) = (state.heap.pace.totals, self.collector);
         report.timing.seconds = processor_time() - self.started;
@@ -119,12 +136,24 @@ impl Monitor {
             peak_live_bytes: now.peak_live_bytes,
         };
         let (profiles, jit) = (state.profiles.as_deref().unwrap_or_default(), jit_of(state));
-        let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit) });
+        let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit), collected: report.gc });
+        let (times, mut findings) = (Times::new(samples, jit, profiles), Findings::default());
         let mut lines = flow::Lines::new(profiles);
         if let Some(run) = &run {
             run.traces().for_each(|(_, trace, flow)| lines.add(trace, flow));
-            run.fill(&mut report, self.pages);
+            let sites = run.sites();
+            run.fill(&mut report, &sites, self.pages);
+            run.find(&mut findings, &sites, &report.invalidations, &times);
+            let [count, counter] =
+                [&state.activity.hooked, &state.activity.hook_counter].map(|word| word.load(Relaxed));
+            if let Some(spot) = times.spot_of(counter).filter(|_| count > 0) {
+                report.limits.push(LimitReached { reason: Limit::Hook, at: spot.position(), count: count as u64 });
+                report.limits.sort_by_key(|limit| std::cmp::Reverse(limit.count));
+                findings.add_hook(spot, count as u64, &times);
+            }
         }
+        (report.timing.samples, report.timing.shares) = (samples.len() as u64, times.shares());
+        (report.timing.findings, report.timing.stacks) = (findings.finish(times.total), times.stacks());
         report.summary = summary(&report, lines.interpreted);
         report.lines = lines.finish();
         if self.pages {
@@ -139,6 +168,7 @@ struct Run<'a> {
     jit: &'a Jit,
     state: &'a State,
     flows: Vec<Flow>,
+    collected: Collected,
 }
 
 impl Run<'_> {
@@ -148,18 +178,17 @@ impl Run<'_> {
         all.filter(|&(id, _, flow)| id >= self.jit.journal.first_trace || flow.entries > 0)
     }
 
-    fn fill(&self, report: &mut Report, pages: bool) {
-        let sites = self.sites();
+    fn fill(&self, report: &mut Report, sites: &exits::Sites, pages: bool) {
         let compiled = &self.jit.traces[self.jit.journal.first_trace as usize..];
         report.summary.traces_compiled = compiled.len() as u64;
         report.compile = compiled.iter().map(traces::sizes).sum();
-        report.exits = self.exits(&sites);
+        report.exits = self.exits(sites);
         report.invalidations = self.jit.dropped.iter().map(events::invalidation).collect();
         report.invalidations.sort_by_key(|dropped| std::cmp::Reverse(dropped.traces));
         report.limits = self.limits();
         report.traces = self.trace_counts(pages);
         report.inlining = self.inlining();
-        report.splitting = self.splitting(&sites);
+        report.splitting = self.splitting(sites);
         let times = self.jit.times;
         report.timing.compile_phases = stats::CompilePhases { recording: times.recording - times.observing, ..times };
         report.timing.timeline = self.jit.journal.timeline.clone();

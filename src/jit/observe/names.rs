@@ -17,6 +17,15 @@ pub fn file(chunk: &Chunk) -> String {
     chunk.name.strip_prefix(b"@").map_or_else(|| text(&short_name(&chunk.name)), text)
 }
 
+/// The text of a line, or as much of it as a report can show.
+pub fn source(chunk: &Chunk, line: u32) -> String {
+    const WIDEST: usize = 160;
+    let index = line.checked_sub(1).filter(|_| !chunk.stripped);
+    let line =
+        index.and_then(|index| syntax::lines(&chunk.source).nth(index as usize)).unwrap_or_default().trim_ascii();
+    text(&line[..line.len().min(WIDEST)])
+}
+
 pub fn instr(step: &Step) -> Instr {
     step.frame.function.function.code[step.index as usize]
 }
@@ -60,11 +69,7 @@ impl<'a> Spot<'a> {
 
     /// The text of its line.
     pub fn source(self) -> String {
-        const WIDEST: usize = 160;
-        let number = self.position().line.checked_sub(1).filter(|_| !self.chunk.stripped);
-        let line = number.and_then(|number| syntax::lines(&self.chunk.source).nth(number as usize));
-        let line = line.unwrap_or_default().trim_ascii();
-        text(&line[..line.len().min(WIDEST)])
+        source(self.chunk, self.position().line)
     }
 
     pub fn function_name(self) -> String {

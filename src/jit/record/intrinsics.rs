@@ -173,7 +173,7 @@ impl Recorder<'_> {
                 self.store_slot(metatable, key, SlotId::inline(0), class);
                 // The interpreter might make a token after all, so this stands in for it.
                 self.real(self.at(self.pc.a + 2)).set(real);
-                crate::interp::count(self.state.stack.base, self.pc);
+                crate::interp::count(self.state, self.state.stack.base, self.pc);
                 (self.state.stack.pc, self.executed) = (self.pc.offset(1), Some(Ok(())));
                 metatable
             }

@@ -192,7 +192,7 @@ impl Recorder<'_> {
 
     /// Has the interpreter run the current instruction.
     fn execute(&mut self) -> Result<(), Error> {
-        interp::count(self.state.stack.base, self.state.stack.pc);
+        interp::count(self.state, self.state.stack.base, self.state.stack.pc);
         interp::step(self.state).map(drop)
     }
 

@@ -67,7 +67,7 @@ impl Recorder<'_> {
             }
             Err(error) => Err(error),
         });
-        crate::interp::count(base, pc);
+        crate::interp::count(self.state, base, pc);
         Ok(())
     }
 }

@@ -38,6 +38,11 @@ impl CodeMemory {
         self.start() + self.used
     }
 
+    /// The address after the last that code can have.
+    pub fn end(&self) -> usize {
+        self.start() + self.region.bytes().len()
+    }
+
     pub fn used(&self) -> usize {
         self.used
     }

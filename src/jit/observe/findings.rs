@@ -1,0 +1,253 @@
+//! Findings: what is worth changing, and how much of the run it costs.
+//!
+//! What an exit to the interpreter costs is sampled directly. A linked exit is harder, since the side trace does
+//! useful work, and the time is lost in three places: right behind the guard, where the processor recovers from a
+//! wrong guess; in the side trace; and in the entry of the loop that it goes back to. The exact counts say how many
+//! bytecodes were done in those places. Its cost is the time sampled there, less what as many bytecodes take in the
+//! rest of the parent.
+
+use super::Run;
+use super::exits::{Site, Sites, line_key};
+use super::names::{self, Spot};
+use super::times::{Point, Times};
+use crate::bytecode::{Family, Op};
+use crate::jit::ir::{self, ExitId};
+use crate::jit::policy::Mark;
+use crate::jit::record::End;
+use crate::jit::trace::TraceId;
+use crate::runtime::heap::cell_size;
+use crate::stats::{Cause, Dropped, Explanation, Finding, Invalidation, Limit, Phase, Position, Reason, ratio};
+use std::collections::BTreeMap;
+
+/// The least that is worth a finding: as a share of the run, and in seconds, which takes a few samples.
+const LEAST_SHARE: f64 = 0.02;
+const LEAST_SECONDS: f64 = 0.004;
+/// Every program that keeps data needs the collector, so it takes more of that.
+const LEAST_COLLECTOR_SHARE: f64 = 0.2;
+/// The most that one exit is blamed for. Time beyond that belongs to whatever came after it.
+const MOST_PER_LINKED_EXIT: f64 = 12e-9;
+const MOST_PER_UNLINKED_EXIT: f64 = 2e-6;
+/// How many steps after a guard still feel its failure.
+const SHADOW: u16 = 2;
+
+/// Gathers the costs that have one reason and one line.
+#[derive(Default)]
+pub struct Findings(BTreeMap<(Position, &'static str), (Finding, f64)>);
+
+/// One cost, in seconds.
+struct Cost {
+    why: &'static Explanation,
+    seconds: f64,
+    count: u64,
+    cause: Cause,
+}
+
+impl Findings {
+    /// Of the costs on a line, the largest gives the message. Until the end, a share is in seconds.
+    fn add(&mut self, at: Position, cost: Cost, describe: impl FnOnce() -> (String, String)) {
+        let Cost { why, seconds, count, cause } = cost;
+        let (source, message, reason) = (String::new(), String::new(), why.name);
+        let empty = Finding { reason, at: at.clone(), share: 0.0, count: 0, cause, source, message };
+        let (finding, largest) = self.0.entry((at, reason)).or_insert((empty, 0.0));
+        (finding.share, finding.count) = (finding.share + seconds, finding.count + count);
+        if seconds > *largest {
+            (*largest, finding.cause, (finding.source, finding.message)) = (seconds, cause, describe());
+        }
+    }
+
+    fn add_at(&mut self, spot: Spot, cost: Cost, message: impl FnOnce() -> String) {
+        if cost.seconds > 0.0 {
+            self.add(spot.position(), cost, || (spot.source(), message()));
+        }
+    }
+
+    /// A hook was set at `spot`, and `count` instructions have run under hooks.
+    pub fn add_hook(&mut self, spot: Spot, count: u64, times: &Times) {
+        let (why, seconds) = (Limit::Hook.explanation(), times.seconds(Phase::Hooked));
+        self.add_at(spot, Cost { why, seconds, count, cause: Cause::Script }, || advise(why.meaning, why));
+    }
+
+    pub fn finish(self, total: f64) -> Vec<Finding> {
+        let worthy =
+            self.0.into_values().filter(|(finding, _)| finding.share >= LEAST_SECONDS.max(LEAST_SHARE * total));
+        let mut findings: Vec<_> = worthy.map(|(f, _)| Finding { share: (f.share / total).min(1.0), ..f }).collect();
+        findings.sort_by(|one, other| other.share.total_cmp(&one.share));
+        findings
+    }
+}
+
+fn advise(observation: &str, why: &Explanation) -> String {
+    format!("{observation} {}", why.advice.unwrap_or("Nothing in the script needs to change."))
+}
+
+fn capitalized(sentence: &str) -> String {
+    sentence.strip_prefix("the ").map_or_else(|| format!("{sentence}."), |rest| format!("The {rest}."))
+}
+
+/// What happened at a site, and what to do.
+fn message(site: &Site) -> String {
+    let why = site.reason.explanation();
+    let is = |kind: &str| site.kinds.iter().any(|known| known.0.as_deref() == Some(kind));
+    match (site.describe(), &site.subject) {
+        (Some(kinds), _) if site.reason == Reason::TypeMismatch && is("an integer") && is("a float") => {
+            format!("{} Make it always a float where it is set: 0.0 rather than 0, or `x + 0.0`.", capitalized(&kinds))
+        }
+        (Some(kinds), _) => advise(&capitalized(&kinds), why),
+        (None, Some(subject)) => advise(&format!("At `{subject}`: {}", why.meaning), why),
+        (None, None) => advise(why.meaning, why),
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn find(&self, findings: &mut Findings, sites: &Sites, dropped: &[Dropped], times: &Times) {
+        for site in sites.values() {
+            let (why, spot) = (site.reason.explanation(), Spot::of(site.step));
+            let unlinked: f64 = site.failed.iter().map(|&guard| self.unlinked_cost(guard, times)).sum();
+            let is_avoidable = why.advice.is_some() && !matches!(names::instr(site.step).op, Op::IterCall);
+            let linked = if is_avoidable { self.linked_cost(site, times) } else { 0.0 };
+            let cause = if is_avoidable && site.reason != Reason::Interpreted { Cause::Script } else { Cause::Jit };
+            findings.add_at(spot, Cost { why, seconds: linked + unlinked, count: site.count, cause }, || match cause {
+                Cause::Jit if !is_avoidable => advise(&format!("{} {}", why.meaning, self.why_unlinked()), why),
+                _ => message(site),
+            });
+        }
+        self.find_generic(findings, sites, times);
+        self.find_garbage(findings, times);
+        for dropped in dropped.iter().filter(|dropped| dropped.reason != Invalidation::Stress) {
+            self.find_recompiling(findings, dropped, times);
+        }
+    }
+
+    fn why_unlinked(&self) -> &'static str {
+        match self.jit.params.side_traces {
+            true => "The interpreter took over each time, since the JIT had no trace to go on in.",
+            false => "The interpreter took over each time, because of `--jit-param side_traces=off`.",
+        }
+    }
+
+    fn unlinked_cost(&self, (id, exit): (TraceId, ExitId), times: &Times) -> f64 {
+        let came_out = self.flows[id as usize].exits[exit as usize].came_out as f64;
+        times.after_exits.get(&(id, exit)).map_or(0.0, |seconds| seconds.min(came_out * MOST_PER_UNLINKED_EXIT))
+    }
+
+    /// The seconds in a trace's own code, and the bytecodes done, at the steps and in the blocks that are `chosen`.
+    fn work(&self, id: TraceId, times: &Times, chosen: impl Fn(u16, bool) -> bool) -> (f64, f64) {
+        let flow = &self.flows[id as usize];
+        let start = |trace| Point { trace, step: 0, is_in_loop: false, is_in_helper: false };
+        let points = times.in_traces.range(start(id)..start(id + 1));
+        let points = points.filter(|(point, _)| !point.is_in_helper && chosen(point.step, point.is_in_loop));
+        let in_loop = ratio(flow.trips, flow.trips + flow.entries);
+        let part = |step| f64::from(chosen(step, true)) * in_loop + f64::from(chosen(step, false)) * (1.0 - in_loop);
+        let bytecodes = (0..).zip(&flow.steps).map(|(step, &count)| part(step) * count as f64).sum();
+        (points.map(|(_, seconds)| seconds).sum(), bytecodes)
+    }
+
+    fn linked_cost(&self, site: &Site, times: &Times) -> f64 {
+        let cost = |&(id, exit): &(TraceId, ExitId)| {
+            let (trace, counts) = (&self.jit.traces[id as usize], &self.flows[id as usize].exits[exit as usize]);
+            let (step, in_loop) = (trace.exits[exit as usize].step, trace.exit_states[exit as usize].is_in_loop);
+            let is_shadow = |other| (step..=step + SHADOW).contains(&other);
+            let (seconds, bytecodes) = self.work(id, times, |other, _| !is_shadow(other));
+            let excess = |work: (f64, f64)| work.0 - work.1 * seconds / bytecodes.max(1.0);
+            let mut cost = excess(self.work(id, times, |other, block| is_shadow(other) && block == in_loop));
+            for &side in &counts.side_traces {
+                cost += excess(self.work(side, times, |_, _| true));
+                let side = &self.jit.traces[side as usize];
+                let target = side.target.and_then(|entry| self.jit.entries[entry].trace);
+                if let Some(target) = target.filter(|&target| self.jit.traces[target as usize].end == End::Loop) {
+                    let entry = self.work(target, times, |other, block| !(block || target == id && is_shadow(other)));
+                    let body = self.work(target, times, |other, block| block && !(target == id && is_shadow(other)));
+                    let extra = entry.0 - if body.1 > entry.1 / 16.0 { entry.1 * body.0 / body.1 } else { 0.0 };
+                    cost += extra.max(0.0) * ratio(side.end_count.get(), self.flows[target as usize].entries);
+                }
+            }
+            cost.min((counts.count - counts.came_out) as f64 * MOST_PER_LINKED_EXIT)
+        };
+        site.failed.iter().map(cost).sum::<f64>().max(0.0)
+    }
+
+    /// A site that takes any table or function has no exits to count. Nearly all its time is its cost.
+    fn find_generic(&self, findings: &mut Findings, sites: &Sites, times: &Times) {
+        let mut generic = BTreeMap::new();
+        for (id, trace, flow) in self.traces() {
+            let is_generic =
+                |step: &&crate::jit::record::Step| step.frame.function.is(step.index as usize, Mark::Generic);
+            for (index, step) in (0..).zip(&trace.steps).filter(|(_, step)| is_generic(step)) {
+                let point = |is_in_loop, is_in_helper| Point { trace: id, step: index, is_in_loop, is_in_helper };
+                let sampled = times.in_traces.range(point(false, false)..=point(true, true));
+                let site = generic.entry((step.frame.function.id, step.index)).or_insert((step, 0.0, 0));
+                site.1 += sampled.map(|(_, seconds)| seconds).sum::<f64>();
+                site.2 += flow.steps[index as usize];
+            }
+        }
+        for (step, seconds, count) in generic.into_values() {
+            let (op, spot) = (names::instr(step).op, Spot::of(step));
+            let (reason, fallback) = match (op, op.family()) {
+                (Op::Call | Op::TailCall, _) => (Reason::CalleeChanged, "This call has gone to many functions."),
+                (_, Family::Get | Family::Set) => (Reason::ShapeMismatch, "The tables here have many shapes."),
+                _ => continue,
+            };
+            let first = line_key(step, reason);
+            let mut known = sites.range(&first..).take_while(|(_, site)| line_key(site.step, site.reason) == first);
+            let (why, kinds) = (reason.explanation(), known.find_map(|(_, site)| site.chief_kinds()));
+            let chiefly = kinds.map(|kinds| format!(" Among them: {kinds}.")).unwrap_or_default();
+            let cost = Cost { why, seconds, count, cause: Cause::Script };
+            findings.add_at(spot, cost, || advise(&format!("{fallback}{chiefly}"), why));
+        }
+    }
+
+    /// Blames the collector's time on the line that allocates most.
+    fn find_garbage(&self, findings: &mut Findings, times: &Times) {
+        /// What an object is taken to weigh if a helper makes it.
+        const USUAL_BYTES: usize = 48;
+        let seconds = times.seconds(Phase::Collector);
+        if seconds < LEAST_COLLECTOR_SHARE * times.total {
+            return;
+        }
+        let mut lines = BTreeMap::new();
+        for (_, trace, flow) in self.traces() {
+            let Some(details) = trace.details.as_deref() else { continue };
+            let mut last = None;
+            for (op, _, runs) in
+                super::traces::operations(details, flow).filter(|(op, ..)| last.replace(op.source) != Some(op.source))
+            {
+                let step = &trace.steps[details.ir.steps[op.source.index()] as usize];
+                let bytes = match (details.ir[op.source].op, names::instr(step).op) {
+                    (ir::Op::Alloc(class), _) => cell_size(class.into()),
+                    (ir::Op::Call(_), Op::NewTable | Op::Closure | Op::Concat) => USUAL_BYTES,
+                    _ => continue,
+                };
+                let line = lines.entry(names::position(step)).or_insert((Spot::of(step), 0, 0));
+                (line.1, line.2) = (line.1 + runs * bytes as u64, line.2 + runs);
+            }
+        }
+        let all = lines.values().map(|line| line.1).sum::<u64>().max(self.collected.allocated_bytes);
+        let Some((spot, bytes, count)) = lines.into_values().max_by_key(|line| line.1) else { return };
+        let (why, part) = (Reason::GcDue.explanation(), ratio(bytes, all));
+        findings.add_at(spot, Cost { why, seconds: seconds * part, count, cause: Cause::Script }, || {
+            let (share, part) = (100.0 * seconds / times.total, 100.0 * part);
+            advise(
+                &format!("The collector takes {share:.0}% of the run, and {part:.0}% of all memory is allocated here."),
+                why,
+            )
+        });
+    }
+
+    /// An invalidation costs what it took to compile the traces that it dropped.
+    fn find_recompiling(&self, findings: &mut Findings, dropped: &Dropped, times: &Times) {
+        let (why, ids) = (dropped.reason.explanation(), &dropped.trace_ids);
+        let seconds = ids.iter().filter_map(|id| times.compiling.get(id)).sum();
+        let cause = if dropped.reason == Invalidation::CodeMemoryFull { Cause::Jit } else { Cause::Script };
+        let subject = if dropped.name.is_empty() { String::new() } else { format!("`{}`: ", dropped.name) };
+        let (cost, message) = (Cost { why, seconds, count: 1, cause }, || advise(&(subject + why.meaning), why));
+        let profiles = self.state.profiles.iter().flatten();
+        match dropped.at.line {
+            _ if seconds == 0.0 || why.advice.is_none() => {}
+            0 => findings.add_at(Spot::of(&self.jit.traces[ids[0] as usize].steps[0]), cost, message),
+            line => findings.add(dropped.at.clone(), cost, || {
+                let chunk = profiles.map(|profile| &profile.chunk).find(|chunk| names::file(chunk) == dropped.at.file);
+                (chunk.map(|chunk| names::source(chunk, line)).unwrap_or_default(), message())
+            }),
+        }
+    }
+}

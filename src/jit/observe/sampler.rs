@@ -1,0 +1,176 @@
+//! Sampling time with a signal.
+//!
+//! The handler copies the interrupted address and the VM's [`Activity`] into a buffer, and does nothing else. It
+//! raises no flag, so no trace is left on its account.
+//!
+//! The timer runs on the wall clock, because those that run on processor time fire only on the kernel's tick, which
+//! is too seldom for a short script. Each sample is weighted by the processor time since the one before, so time
+//! spent waiting counts for nothing.
+
+use crate::runtime::Activity;
+use crate::stats::Phase;
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
+
+/// A little off a round number, so as not to keep step with anything.
+const INTERVAL_MICROSECONDS: i32 = 997;
+/// When the buffer is full, every other sample is dropped and the rate is halved.
+const CAPACITY: usize = 1 << 16;
+/// How many words of the machine's stack can lie between a trace's caller and the trace's own return address.
+const MOST_WORDS: usize = 96;
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub seconds: f64,
+    pub phase: Phase,
+    /// In a trace: the interrupted instruction, or the last byte of the call of a helper.
+    pub address: usize,
+    pub is_in_helper: bool,
+    pub counter: usize,
+    pub exit: u32,
+    pub traces: u32,
+}
+
+struct Buffer {
+    activity: *const Activity,
+    code: Range<usize>,
+    samples: Vec<Sample>,
+    last_time: f64,
+    signals: usize,
+    stride: usize,
+}
+
+/// The thread that is being sampled, or 0.
+static OWNER: AtomicUsize = AtomicUsize::new(0);
+/// The handler's buffer. Whoever wants to use it takes it out of here first.
+static BUFFER: AtomicPtr<Buffer> = AtomicPtr::new(null_mut());
+
+pub struct Sampler(*mut Buffer);
+
+/// The processor time of this thread, in seconds.
+pub fn processor_time() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only fills in `time`, and may be called from a signal handler.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// An address just below the caller's frame.
+#[inline(never)]
+pub fn stack_pointer() -> usize {
+    let local = 0usize;
+    std::hint::black_box(&raw const local) as usize
+}
+
+fn set_timer(microseconds: i32) {
+    let interval = libc::timeval { tv_sec: 0, tv_usec: microseconds.into() };
+    let timer = libc::itimerval { it_interval: interval, it_value: interval };
+    // SAFETY: it only reads `timer`.
+    unsafe { libc::setitimer(libc::ITIMER_REAL, &timer, null_mut()) };
+}
+
+impl Sampler {
+    /// Starts sampling this thread, unless the process has a sampler already. `activity` must outlive the sampler.
+    pub fn start(activity: &Activity, code: Range<usize>) -> Option<Sampler> {
+        // SAFETY: all zeros is a valid `sigaction`, and the handler neither allocates nor locks.
+        unsafe {
+            OWNER.compare_exchange(0, libc::pthread_self() as usize, AcqRel, Acquire).ok()?;
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = on_signal as *const () as libc::sighandler_t;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(libc::SIGALRM, &action, null_mut());
+        }
+        let (samples, last_time) = (Vec::with_capacity(CAPACITY), processor_time());
+        let buffer = Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, signals: 0, stride: 1 }));
+        BUFFER.store(buffer, Release);
+        set_timer(INTERVAL_MICROSECONDS);
+        Some(Sampler(buffer))
+    }
+
+    /// Lends out the samples so far. None is taken meanwhile, and the time does not count.
+    pub fn with_samples<T>(&self, work: impl FnOnce(&mut Vec<Sample>) -> T) -> T {
+        BUFFER.swap(null_mut(), AcqRel);
+        // SAFETY: the handler only uses the buffer on this thread, and cannot find it now.
+        let buffer = unsafe { &mut *self.0 };
+        let result = work(&mut buffer.samples);
+        buffer.last_time = processor_time();
+        BUFFER.store(self.0, Release);
+        result
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        set_timer(0);
+        BUFFER.swap(null_mut(), AcqRel);
+        OWNER.store(0, Release);
+        // SAFETY: it came from a box, and the handler cannot find it any more.
+        drop(unsafe { Box::from_raw(self.0) });
+    }
+}
+
+extern "C" fn on_signal(signal: libc::c_int, _: *mut libc::siginfo_t, context: *mut libc::c_void) {
+    // SAFETY: the owner's thread lives as long as its sampler. Only that thread goes on to the buffer, and whatever
+    // it was doing when the signal came, it was not using a buffer that is still in place.
+    unsafe {
+        match OWNER.load(Acquire) as libc::pthread_t {
+            0 => {}
+            owner if owner != libc::pthread_self() => drop(libc::pthread_kill(owner, signal)),
+            _ => BUFFER.load(Acquire).as_mut().map_or((), |buffer| buffer.take(registers(&*context.cast()))),
+        }
+    }
+}
+
+/// The program counter, the stack pointer, and the link register if there is one.
+#[allow(unused_variables, unreachable_code, reason = "which line applies depends on the platform")]
+fn registers(context: &libc::ucontext_t) -> [usize; 3] {
+    let machine = &context.uc_mcontext;
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    return [machine.gregs[libc::REG_RIP as usize], machine.gregs[libc::REG_RSP as usize], 0].map(|word| word as usize);
+    #[cfg(all(target_os = "linux", target_arch = "aarch64"))]
+    return [machine.pc, machine.sp, machine.regs[30]].map(|word| word as usize);
+    #[cfg(all(target_os = "macos", target_arch = "aarch64"))]
+    // SAFETY: the kernel has filled it in.
+    return unsafe { [(**machine).__ss.__pc, (**machine).__ss.__sp, (**machine).__ss.__lr] }.map(|word| word as usize);
+    [0, usize::MAX, 0]
+}
+
+impl Buffer {
+    fn take(&mut self, [pc, sp, link]: [usize; 3]) {
+        self.signals += 1;
+        if !self.signals.is_multiple_of(self.stride) {
+            return;
+        } else if self.samples.len() == CAPACITY {
+            for index in 0..CAPACITY / 2 {
+                let (kept, dropped) = (self.samples[2 * index], self.samples[2 * index + 1]);
+                self.samples[index] = Sample { seconds: kept.seconds + dropped.seconds, ..kept };
+            }
+            self.samples.truncate(CAPACITY / 2);
+            self.stride *= 2;
+        }
+        // SAFETY: it outlives the sampler, and is all atomics.
+        let activity = unsafe { &*self.activity };
+        let (phase, now) = (activity.phase(), processor_time());
+        let is_in_helper = phase == Phase::Trace && !self.code.contains(&pc);
+        self.samples.push(Sample {
+            seconds: now - std::mem::replace(&mut self.last_time, now),
+            phase,
+            address: if is_in_helper { self.caller(activity.stack.load(Relaxed), sp, link) } else { pc },
+            is_in_helper,
+            counter: activity.counter.load(Relaxed),
+            exit: activity.exit.load(Relaxed),
+            traces: activity.traces.load(Relaxed),
+        });
+    }
+
+    /// Traces keep nothing on the machine's stack. So the first word below `top` that points into one, other than
+    /// at its aligned start, is where the running helper returns to.
+    fn caller(&self, top: usize, sp: usize, link: usize) -> usize {
+        let places = (1..=MOST_WORDS).map(|index| top.saturating_sub(8 * index)).take_while(|&place| place >= sp);
+        // SAFETY: these words are on the part of this thread's stack that is in use.
+        let words = places.map(|place| unsafe { (place as *const usize).read_volatile() });
+        let mut returns = words.chain([link]).filter(|word| self.code.contains(word) && !word.is_multiple_of(64));
+        returns.next().map_or(0, |word| word - 1)
+    }
+}

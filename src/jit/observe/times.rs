@@ -1,0 +1,174 @@
+//! From samples to places in the script.
+//!
+//! An address in a trace belongs to a machine-level operation, that to an IR instruction, and that to a recorded
+//! step, which knows its line and the calls that it is inlined in. In the interpreter, the counter that was last
+//! bumped names the instruction.
+
+use super::names::Spot;
+use super::sampler::Sample;
+use crate::jit::ir::{ExitId, Op};
+use crate::jit::record::Step;
+use crate::jit::trace::TraceId;
+use crate::jit::{Jit, helpers};
+use crate::runtime::Profile;
+use crate::stats::{Phase, Shares, Stack};
+use std::collections::BTreeMap;
+
+/// Where in a trace some time was spent.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Point {
+    pub trace: TraceId,
+    pub step: u16,
+    pub is_in_loop: bool,
+    pub is_in_helper: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Unknown,
+    Trace(Point),
+    /// The index of a profile, and of an instruction in it.
+    Interpreter(usize, usize),
+}
+
+/// The seconds that samples stand for.
+#[derive(Default)]
+pub struct Times<'a> {
+    jit: Option<&'a Jit>,
+    profiles: &'a [Profile],
+    /// The index of the profile whose counters start at each address.
+    counters: BTreeMap<usize, usize>,
+    places: BTreeMap<(Phase, Place), f64>,
+    pub total: f64,
+    /// Without the library functions that traces call.
+    pub in_traces: BTreeMap<Point, f64>,
+    /// In leaving by an exit, and in the interpreter from then until the next trace.
+    pub after_exits: BTreeMap<(TraceId, ExitId), f64>,
+    pub compiling: BTreeMap<TraceId, f64>,
+}
+
+/// Finds the trace that lay at an address at some time. Code memory is used again after it has filled up.
+struct Layout<'a> {
+    jit: &'a Jit,
+    /// The traces that lie at its start.
+    firsts: Vec<usize>,
+}
+
+impl Layout<'_> {
+    fn locate(&self, sample: &Sample) -> Option<(Phase, Point)> {
+        let first = *self.firsts.iter().rfind(|&&first| first < sample.traces as usize)?;
+        let before = self.jit.traces[first..sample.traces as usize].partition_point(|t| t.code.start <= sample.address);
+        let id = first + before.checked_sub(1)?;
+        let trace = &self.jit.traces[id];
+        let details = trace.details.as_ref().filter(|_| trace.code.contains(&sample.address))?;
+        let passed = details.offsets.partition_point(|&start| start as usize <= sample.address - trace.code.start);
+        let source = details.ops[passed.clamp(1, details.ops.len()) - 1].source;
+        let is_library = [&helpers::CALL_READER, &helpers::CALL_WRITER].map(Op::Call).contains(&details.ir[source].op);
+        let point = Point {
+            trace: id as TraceId,
+            step: details.ir.steps[source.index()],
+            is_in_loop: details.ir.loop_head().is_some_and(|head| source > head),
+            is_in_helper: sample.is_in_helper,
+        };
+        Some((if is_library && sample.is_in_helper { Phase::Library } else { Phase::Trace }, point))
+    }
+}
+
+impl<'a> Times<'a> {
+    pub fn new(samples: &[Sample], jit: Option<&'a Jit>, profiles: &'a [Profile]) -> Times<'a> {
+        let mut times = Times { jit, profiles, ..Times::default() };
+        let layout = jit.map(|jit| {
+            let is_first = |&id: &usize| jit.traces[id].code.start == jit.first_trace_address;
+            Layout { jit, firsts: (0..jit.traces.len()).filter(is_first).collect() }
+        });
+        times.counters = profiles.iter().map(|profile| profile.counts.as_ptr().addr()).zip(0..).collect();
+        for sample in samples {
+            let interpreted = times.counted(sample.counter);
+            let exit = jit.and_then(|jit| {
+                let id = *jit.exit_owners.get(sample.exit as usize)?;
+                let trace = jit.traces.get(id as usize).filter(|trace| trace.details.is_some())?;
+                let exit = (sample.exit - trace.first_exit) as ExitId;
+                let step = trace.exits[exit as usize].step;
+                Some((exit, Point { trace: id, step, is_in_loop: false, is_in_helper: false }))
+            });
+            let (phase, place) = match sample.phase {
+                // What is in no trace is in the code that enters and leaves them.
+                Phase::Trace => match layout.as_ref().and_then(|layout| layout.locate(sample)) {
+                    Some((phase, point)) => (phase, Some(Place::Trace(point))),
+                    None => (Phase::Exit, exit.map(|exit| Place::Trace(exit.1))),
+                },
+                Phase::Exit => (Phase::Exit, exit.map(|exit| Place::Trace(exit.1)).or(interpreted)),
+                phase => (phase, interpreted),
+            };
+            match (phase, place, exit) {
+                (Phase::Trace, Some(Place::Trace(point)), _) => {
+                    *times.in_traces.entry(point).or_default() += sample.seconds
+                }
+                (Phase::Exit | Phase::Interpreter, _, Some((exit, point))) => {
+                    *times.after_exits.entry((point.trace, exit)).or_default() += sample.seconds;
+                }
+                (Phase::Compiler, ..) => *times.compiling.entry(sample.traces).or_default() += sample.seconds,
+                _ => {}
+            }
+            *times.places.entry((phase, place.unwrap_or(Place::Unknown))).or_default() += sample.seconds;
+            times.total += sample.seconds;
+        }
+        times
+    }
+
+    pub fn seconds(&self, phase: Phase) -> f64 {
+        self.places.iter().filter(|(place, _)| place.0 == phase).fold(0.0, |sum, (_, seconds)| sum + seconds)
+    }
+
+    pub fn shares(&self) -> Shares {
+        let share = |phase| self.seconds(phase) / self.total.max(f64::MIN_POSITIVE);
+        Shares {
+            traces: share(Phase::Trace),
+            interpreter: share(Phase::Interpreter) + share(Phase::Hooked),
+            library: share(Phase::Library),
+            exits: share(Phase::Exit),
+            compiler: share(Phase::Compiler),
+            collector: share(Phase::Collector),
+        }
+    }
+
+    pub fn step(&self, point: Point) -> &'a Step {
+        &self.jit.expect("a trace has a JIT").traces[point.trace as usize].steps[point.step as usize]
+    }
+
+    /// Innermost first.
+    fn spots(&self, place: Place) -> Vec<Spot<'a>> {
+        match place {
+            Place::Unknown => Vec::new(),
+            Place::Trace(point) => Spot::chain(self.step(point)).collect(),
+            Place::Interpreter(profile, index) => {
+                let Profile { chunk, function, .. } = &self.profiles[profile];
+                vec![Spot { chunk, function, index, is_script: true }]
+            }
+        }
+    }
+
+    /// The instruction whose counter is at this address.
+    fn counted(&self, counter: usize) -> Option<Place> {
+        let (start, &profile) = self.counters.range(..=counter).next_back()?;
+        Some(Place::Interpreter(profile, (counter - start) / size_of::<u64>()))
+    }
+
+    pub fn spot_of(&self, counter: usize) -> Option<Spot<'a>> {
+        self.spots(self.counted(counter)?).pop()
+    }
+
+    pub fn stacks(&self) -> Vec<Stack> {
+        let mut totals = BTreeMap::<_, f64>::new();
+        for (&(phase, place), seconds) in &self.places {
+            let spots = self.spots(place).into_iter().rev();
+            let frames: Vec<_> = spots.map(|spot| (spot.function_name(), spot.position())).collect();
+            let trace = if let Place::Trace(point) = place { Some(point.trace) } else { None };
+            *totals.entry((phase, trace, frames)).or_default() += seconds;
+        }
+        let stack = |((phase, trace, frames), seconds)| Stack { phase, trace, frames, seconds };
+        let mut stacks: Vec<_> = totals.into_iter().map(stack).collect();
+        stacks.sort_by(|one, other| other.seconds.total_cmp(&one.seconds));
+        stacks
+    }
+}
