@@ -166,8 +166,10 @@ impl Jit {
         self.times.observing += recording.observing_seconds;
         let is_listed = self.journal.watch.listings;
         let as_recorded = recording.as_recorded.take().or_else(|| is_listed.then(|| recording.ir.clone()));
+        recording.ir.debug_verify(if recording.end == End::Loop { "peeling" } else { "recording" });
         if self.params.dead_code {
             recording.savings.dead = opt::remove_dead_code(&mut recording.ir);
+            recording.ir.debug_verify("removing dead code");
         }
         self.times.optimizing += watch.lap();
         let (id, first_exit, end_count) =
@@ -180,6 +182,7 @@ impl Jit {
             end: end_count.as_ptr() as usize,
             parent_trips: ticking_parent.map(|(parent, _)| parent.end_count.as_ptr() as usize),
         };
+        debug_assert!(parent.is_none_or(|(parent, exit)| parent.hands_over(exit, params)));
         let (ir, root) = (&recording.ir, parent.map_or(id, |(parent, _)| parent.root));
         let lowered = emit::lower(&Request {
             ir,

@@ -8,7 +8,7 @@ use super::Jit;
 use super::ir::ExitId;
 use super::policy::{Context, FunctionInfo, Mark, Splitting};
 use super::record::{End, Frame};
-use super::trace::{Origin, TraceId};
+use super::trace::{Origin, Trace, TraceId};
 use crate::runtime::{Gc, Heap, Link, Pc, Proto, State};
 use crate::stats::Refusal;
 use rustc_hash::FxHashMap;
@@ -267,7 +267,16 @@ impl Jit {
         }
     }
 
+    /// Whether `target` was compiled for the state that an exit leaves. A root expects everything on the stack.
+    fn fits(&self, source: TraceId, exit: ExitId, target: &Trace) -> bool {
+        let Origin::Root(entry) = target.origin else { return target.origin == Origin::Side(source, exit) };
+        let (entry, source) = (&self.entries[entry], &self.traces[source as usize]);
+        let (place, is_flushed) = (source.place(exit), source.snapshot(exit).slots.iter().all(|slot| !slot.dirty));
+        is_flushed && (place.pc, place.base) == (entry.pc, 0) && place.frame.context().starts_with(&entry.context)
+    }
+
     pub(super) fn link(&mut self, source: TraceId, exit: ExitId, target: TraceId) {
+        debug_assert!(self.traces[target as usize].is_alive && self.fits(source, exit, &self.traces[target as usize]));
         self.note_link(source, exit, target);
         let (start, target) = (self.traces[source as usize].code.start, self.traces[target as usize].code.start);
         let state = &mut self.traces[source as usize].exit_states[exit as usize];

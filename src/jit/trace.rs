@@ -7,6 +7,7 @@ use super::opt::Savings;
 use super::record::{Decision, Dependencies, End, Place, Step};
 use super::regalloc::Emitted;
 use crate::stats::Limit;
+use rustc_hash::FxHashSet;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -112,6 +113,16 @@ impl Trace {
     /// The instruction that an exit belongs to.
     pub fn step(&self, exit: ExitId) -> &Step {
         &self.steps[self.exits[exit as usize].step as usize]
+    }
+
+    /// Whether a side trace whose parameters are at `params` takes over just what an exit leaves.
+    pub fn hands_over(&self, exit: ExitId, params: &[Loc]) -> bool {
+        let places = self.snapshot(exit).refs().filter_map(|value| match self.homes[value.index()] {
+            Home::At(loc @ (Loc::Reg(_) | Loc::Spill(_)), _) => Some(loc),
+            _ => None,
+        });
+        let places: FxHashSet<_> = places.collect();
+        places.len() == params.len() && params.iter().all(|param| places.contains(param))
     }
 
     /// Frees what a dead trace no longer needs.

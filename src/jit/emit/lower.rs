@@ -75,7 +75,9 @@ pub fn lower(request: &Request) -> Option<Lowered> {
             code.extend(stub.map(|mach| Emitted { mach, role: Role::Cold, source }));
         }
     }
-    Some(Lowered { code, homes, ticks })
+    let lowered = Lowered { code, homes, ticks };
+    debug_assert_eq!(crate::jit::regalloc::check(request, &lowered), Ok(()), "in the allocation of\n{ir}");
+    Some(lowered)
 }
 
 fn at(base: Reg, offset: usize, width: Width) -> Address {

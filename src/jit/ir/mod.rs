@@ -7,7 +7,10 @@
 //! to rebuild the Lua stack from the trace's values.
 
 mod operators;
+#[cfg(test)]
+mod parse;
 mod print;
+mod verify;
 
 use crate::runtime::Tag;
 use crate::stats::Reason;

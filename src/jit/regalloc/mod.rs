@@ -5,12 +5,14 @@
 //! right at every exit, its slot or else its only register, and exits need no maps of their own. Being in a
 //! snapshot keeps a value alive, but is no reason to keep it in a register.
 
+mod checker;
 mod liveness;
 mod loops;
 mod moves;
 
 use super::emit::{Loc, Mach, Operand, Reg, Registers};
 use super::ir::{Class, Ir, Op, Ref};
+pub use checker::check;
 pub use liveness::Liveness;
 
 /// The first spill slots carry the arguments of slow paths, and break cycles of moves.
