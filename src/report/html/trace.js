@@ -1,0 +1,106 @@
+// One trace at every stage. Each row knows its source line, its bytecode (`step`) and perhaps its IR instruction
+// (`value`). Choosing a row marks those that are the same thing strongly, and the rest of its line faintly.
+
+const SNAPSHOT = / exit \d+ (\w+) (\[.*\])$/;
+
+function readListing(id) {
+  const listing = read(`listing-${id}`), runOf = [];
+  if (!listing) return null;
+  const lines = listing.lines.map(([steps, file, line, depth, text], run) => {
+    runOf.push(...Array(steps).fill(run));
+    return { run, file, line, depth, text };
+  });
+  const rows = stage => listing[stage].map(([step, text, note, value, exit]) => ({ run: runOf[step], step, text, note, value, exit }));
+  const opt = rows('opt'), byValue = new Map(opt.map(row => [row.value, row]));
+  const ranges = listing.ranges.filter(([value]) => byValue.has(value))
+    .map(([value, end, home, isSpilled]) => ({ ...byValue.get(value), end, home, isSpilled }));
+  return { lines, bytecode: rows('bytecode'), ir: rows('ir'), opt, asm: rows('asm'), ranges, byValue };
+}
+
+// Panes that choose together.
+function linkedPanes() {
+  const panes = new Set();
+  let choice;
+  function choose(row, origin) {
+    choice = row;
+    for (const pane of panes) {
+      const level = ['value', 'step', 'run'].find(key => Number.isInteger(row[key]) && pane.rows.some(other => other[key] === row[key]));
+      const isSame = other => level !== undefined && other[level] === row[level];
+      pane.rows.forEach((other, index) => {
+        pane.list.children[index].classList.toggle('chosen', isSame(other));
+        pane.list.children[index].classList.toggle('kin', other.run === row.run);
+      });
+      pane.cursor = pane === origin ? pane.rows.indexOf(row) : pane.rows.findIndex(isSame);
+      const element = pane.list.children[pane.cursor];
+      if (pane === origin) element.scrollIntoView({ block: 'nearest' });
+      else if (element) pane.list.scrollTop = element.offsetTop - pane.list.clientHeight / 2;
+    }
+  }
+  // `views` maps a title to rows and a way to draw one. If there are several, a menu picks among them.
+  function pane(name, views) {
+    const titles = Object.keys(views), list = h('div', { class: 'rows', tabindex: 0, 'aria-label': titles[0] }), state = { list, cursor: -1 };
+    function show(title) {
+      const [rows, draw] = views[title];
+      state.rows = rows;
+      list.replaceChildren(...rows.map(row => fill(draw(row), { onclick: () => choose(row, state) }, [])));
+      if (choice) choose(choice);
+    }
+    list.onkeydown = event => {
+      const row = state.rows[state.cursor + { ArrowUp: -1, ArrowDown: 1 }[event.key]];
+      if (row) { event.preventDefault(); choose(row, state); }
+    };
+    panes.add(state);
+    show(titles[0]);
+    const menu = h('select', { 'aria-label': 'Stage', onchange: event => show(event.target.value) }, titles.map(title => h('option', {}, title)));
+    return h('section', { id: name }, h('h2', {}, titles.length > 1 ? ['IR', menu] : titles[0]), list);
+  }
+  return { pane, choose };
+}
+
+function tracePanes(trace, listing, chosenExit) {
+  const { pane, choose } = linkedPanes(), last = listing.opt.at(-1).value;
+  const taken = new Map((exitsByTrace.get(trace.id) ?? []).map(exit => [exit.exit, exit]));
+  const guards = listing.opt.filter(row => SNAPSHOT.test(row.text)), row = (kind, ...children) => h('div', { class: `row ${kind}` }, children);
+  const untabbed = link => link instanceof Element ? fill(link, { tabindex: -1 }, []) : link;
+  const failures = exit => taken.has(exit) && h('b', { class: 'hot' }, ` ${brief(taken.get(exit).count)}×`);
+  const instruction = ({ text, value, exit }) => row(!listing.byValue.has(value) ? 'dead' : /^v\d+ loop/.test(text) ? 'mark' : '',
+    faint(`v${value}`.padEnd(6)), text.replace(SNAPSHOT, '').replace(/^v\d+ /, ''), exit !== null && [faint(`  → exit ${exit}`), failures(exit)]);
+  const numbered = (width, note) => ({ text, ...rest }) => {
+    const [, first, others] = text.match(/^(\S*) ?(.*)/s);
+    return row('', faint(first.slice(-width).padStart(width), '  '), others, note?.(rest));
+  };
+  const snapshot = ({ text, exit }) => {
+    const [, reason, slots] = text.match(SNAPSHOT), target = taken.get(exit)?.linked_to ?? null;
+    return row('', faint(`${exit}`.padEnd(4)), untabbed(reasonLink(reason)), failures(exit), target !== null && [' → ', untabbed(traceLink(target))], ' ', faint(slots));
+  };
+  const range = ({ value, end, home, isSpilled }) => row('range', `v${value}`.padEnd(6), home.padEnd(7), h('span', {}, h('i', {
+    style: `left: ${100 * value / last}%; width: ${100 * (Math.min(end, last) - value) / last}%; background: var(--${isSpilled ? 'exit' : 'library'})`,
+  })));
+  const source = line => row('', untabbed(h('a', { href: lineAddress(line), title: place(line) }, `${line.line}`.padStart(4))), '  ', faint('› '.repeat(line.depth)), lua(line.text));
+  const element = h('div', { class: 'panes' },
+    pane('source', { Source: [listing.lines, source] }),
+    pane('bytecode', { Bytecode: [listing.bytecode, numbered(4)] }),
+    pane('exits', { 'Exits and their snapshots': [guards, snapshot] }),
+    pane('ir', { 'optimised: loop peeled, dead code removed': [listing.opt, instruction], 'as recorded: folded, shared, forwarded, sunk': [listing.ir, instruction] }),
+    pane('ranges', { 'Live ranges, in registers and spilled': [listing.ranges, range] }),
+    pane('asm', { 'Machine code': [listing.asm, numbered(4, ({ note }) => note && faint(`  ; ${note}`))] }));
+  const guard = guards.find(row => row.exit === chosenExit);
+  if (guard) queueMicrotask(() => choose(guard));
+  return element;
+}
+
+function traceView({ id, exit }) {
+  const trace = traces.get(+id), listing = trace && readListing(trace.id);
+  if (!listing) return section(`Trace ${id}`, faint('The report has no listing of it.'));
+  const { spills, reloads } = trace.regalloc, chosen = exitsByTrace.get(trace.id)?.find(taken => taken.exit === +exit);
+  return [
+    section('',
+      h('b', {}, `Trace ${trace.id}, ${trace.kind}`), trace.parent !== null && [' of ', traceLink(trace.parent)], ' at ', lineLink(trace),
+      faint(` · ${number(trace.runs)} runs · ${percent(shareOf(stacksByTrace.get(trace.id)))} of the time · ${number(trace.code_bytes)} bytes · ` +
+        `${spills} spills, ${reloads} reloads · ends by ${trace.end}${trace.alive ? '' : ' · dropped'} · `),
+      h('a', { href: address('traces', { from: trace.id }) }, 'graph'),
+      h('div', {}, chosen ? [`Exit ${chosen.exit}, `, reasonLink(chosen.reason), `, was taken in ${number(chosen.count)} of ${number(chosen.arrivals)} arrivals. `, prose(chosen.detail)]
+        : faint('Choose a row, by a click or the arrow keys, to see it in the other panes.'))),
+    tracePanes(trace, listing, +exit),
+  ];
+}
