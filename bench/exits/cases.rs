@@ -128,7 +128,12 @@ fn linked_exit() -> Case {
 
 /// Compiles at once, and so leaves little else to time.
 fn compiling(name: String, source: String, claim: Claim) -> Case {
-    Case { params: &[("hot_loop", "2"), ("hot_link", "1")], once: true, has_peer: false, ..Case::new(name, source, claim) }
+    Case {
+        params: &[("hot_loop", "2"), ("hot_link", "1")],
+        once: true,
+        has_peer: false,
+        ..Case::new(name, source, claim)
+    }
 }
 
 fn invalidation() -> Case {

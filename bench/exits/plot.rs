@@ -28,7 +28,9 @@ pub fn draw(figures: &Figures) -> Option<String> {
     let series = [("offramp", "#0b6bcb"), ("LuaJIT", "#c2570c")].into_iter().flat_map(|s| [(s, true), (s, false)]);
     let mut lines = String::new();
     for (index, ((engine, colour), links)) in series.enumerate() {
-        let point = |percent| Some(format!("{:.1},{:.1} ", x(percent), y(1e3 / figures.get(&(rate_name(percent, links), engine))?)));
+        let point = |percent| {
+            Some(format!("{:.1},{:.1} ", x(percent), y(1e3 / figures.get(&(rate_name(percent, links), engine))?)))
+        };
         let Some(points) = RATES.into_iter().map(point).collect::<Option<String>>() else { continue };
         let (dashes, name) = if links { ("none", "linked") } else { ("6 4", "to the interpreter") };
         let (left, top) = (LEFT + WIDTH + 20.0, TOP + 24.0 * index as f64);
@@ -43,6 +45,8 @@ pub fn draw(figures: &Figures) -> Option<String> {
     }
     axes.extend((0..=50).step_by(10).map(|at| text(x(at), TOP + HEIGHT + 22.0, "middle", &format!("{at}%"))));
     axes += &text(x(25), TOP + HEIGHT + 44.0, "middle", "Side-exit rate");
-    let head = "<svg xmlns='http://www.w3.org/2000/svg' width='810' height='410' font-family='sans-serif' font-size='13'>";
-    (!lines.is_empty()).then(|| format!("{head}\n<rect width='100%' height='100%' fill='#fff'/>\n{axes}{lines}</svg>\n"))
+    let head =
+        "<svg xmlns='http://www.w3.org/2000/svg' width='810' height='410' font-family='sans-serif' font-size='13'>";
+    (!lines.is_empty())
+        .then(|| format!("{head}\n<rect width='100%' height='100%' fill='#fff'/>\n{axes}{lines}</svg>\n"))
 }

@@ -57,7 +57,9 @@ fn start(words: &[OsString]) -> Result<(Vm, Args, Reports)> {
         std::process::exit(printed.is_err().into());
     }
     let mut vm = Vm::new(args.options())?;
-    let reports = args.reports.start(&mut vm)?;
+    let reports = args
+        .reports
+        .start(&mut vm, args.script.first().map_or("(command line)".into(), |name| name.display().to_string()))?;
     Ok((vm, args, reports))
 }
 

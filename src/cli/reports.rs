@@ -9,6 +9,7 @@ use clap::Args as _;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Debug)]
@@ -22,6 +23,15 @@ pub struct ReportArgs {
     /// Write all statistics as JSON
     #[arg(long, value_name = "FILE")]
     jit_stats_json: Option<PathBuf>,
+    /// Write one HTML page to explore: findings, source, a flame graph, and each trace down to its machine code
+    #[arg(long, value_name = "FILE")]
+    jit_report: Option<PathBuf>,
+    /// Write sampled time as folded stacks, for flame graphs
+    #[arg(long, value_name = "FILE")]
+    jit_profile: Option<PathBuf>,
+    /// Write /tmp/perf-PID.map, so that Linux perf can name the traces
+    #[arg(long)]
+    jit_perf_map: bool,
     /// Explain a reason that a report names, and exit; alone, list them all
     #[arg(long, value_name = "REASON", num_args = 0..=1, require_equals = true)]
     jit_explain: Option<Option<String>>,
@@ -42,7 +52,16 @@ pub struct ReportArgs {
 /// The reports that are due when the run ends.
 pub struct Reports {
     sections: Option<Vec<Section>>,
-    json: Option<(PathBuf, File)>,
+    files: Vec<(Format, PathBuf, File)>,
+    /// The script's name.
+    title: String,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Json,
+    Html,
+    Folded,
 }
 
 pub fn has_colour(stream: &impl IsTerminal) -> bool {
@@ -55,6 +74,13 @@ fn print(text: &str) {
 
 fn unwritable(path: &Path, error: io::Error) -> Error {
     Error::Options(format!("cannot write {}: {error}", path.display()))
+}
+
+/// Where `perf` looks. The folder is everyone's, so whatever has that name already is removed and never written to.
+fn create_perf_map() -> Result<File> {
+    let path = PathBuf::from(format!("/tmp/perf-{}.map", std::process::id()));
+    let _ = std::fs::remove_file(&path);
+    File::options().write(true).create_new(true).mode(0o600).open(&path).map_err(|error| unwritable(&path, error))
 }
 
 /// What `--jit-param help` prints.
@@ -98,26 +124,40 @@ impl ReportArgs {
     }
 
     /// Opens the files, so that a wrong path is found out before the script runs, and has `vm` observed.
-    pub fn start(&self, vm: &mut Vm) -> Result<Reports> {
-        let create = |path: &PathBuf| Ok((path.clone(), File::create(path).map_err(|error| unwritable(path, error))?));
-        let json = self.jit_stats_json.as_ref().map(create).transpose()?;
-        let reports = Reports { sections: self.jit_stats.clone(), json };
-        let (listings, listener) = (!self.jit_dump.is_empty(), self.listener());
+    pub fn start(&self, vm: &mut Vm, title: String) -> Result<Reports> {
+        let mut files = Vec::new();
+        for (format, path) in [
+            (Format::Json, &self.jit_stats_json),
+            (Format::Html, &self.jit_report),
+            (Format::Folded, &self.jit_profile),
+        ] {
+            let Some(path) = path else { continue };
+            files.push((format, path.clone(), File::create(path).map_err(|error| unwritable(path, error))?));
+        }
+        let reports = Reports { sections: self.jit_stats.clone(), files, title };
+        let (pages, listener) =
+            (self.jit_report.is_some(), self.listener(self.jit_perf_map.then(create_perf_map).transpose()?));
         if reports.are_due() || listener.is_some() {
-            let (samples, target) = (reports.are_due(), self.jit_dump_target);
-            vm.watch(Watch { samples, listings, target, listener, pages: false });
+            let (samples, listings) = (reports.are_due(), pages || !self.jit_dump.is_empty());
+            let uncounted = !samples && !self.jit_log;
+            vm.watch(Watch { uncounted, samples, listings, pages, target: self.jit_dump_target, listener });
         }
         Ok(reports)
     }
 
-    fn listener(&self) -> Option<Listener> {
+    fn listener(&self, mut perf_map: Option<File>) -> Option<Listener> {
         let (log, stages, colour) = (self.jit_log, self.jit_dump.clone(), has_colour(&io::stderr()));
-        (log || !stages.is_empty()).then(|| -> Listener {
+        (log || !stages.is_empty() || perf_map.is_some()).then(|| -> Listener {
             Box::new(move |event, listing| {
                 if log {
                     print(&report::log_line(event));
                 }
-                listing.inspect(|listing| print(&report::dump(event, listing, &stages, colour)));
+                if let Some((file, line)) = perf_map.as_mut().zip(report::perf_map_line(event)) {
+                    let _ = file.write_all(line.as_bytes());
+                }
+                if let Some(listing) = listing.filter(|_| !stages.is_empty()) {
+                    print(&report::dump(event, listing, &stages, colour));
+                }
             })
         })
     }
@@ -125,15 +165,24 @@ impl ReportArgs {
 
 impl Reports {
     fn are_due(&self) -> bool {
-        self.sections.is_some() || self.json.is_some()
+        self.sections.is_some() || !self.files.is_empty()
     }
 
+    /// A file that cannot be written does not keep the others from being.
     pub fn write(&self, vm: &Vm) -> Result<()> {
         let Some(stats) = self.are_due().then(|| vm.stats()).flatten() else { return Ok(()) };
         if let Some(sections) = &self.sections {
             print(&report::text(&stats, sections, has_colour(&io::stderr())));
         }
-        let Some((path, file)) = &self.json else { return Ok(()) };
-        report::write_json(&stats, BufWriter::new(file)).map_err(|error| unwritable(path, error))
+        let write = |(format, path, file): &(Format, PathBuf, File)| {
+            let file = BufWriter::new(file);
+            let written = match format {
+                Format::Json => report::write_json(&stats, file),
+                Format::Html => report::write_html(&stats, &self.title, file),
+                Format::Folded => report::write_folded(&stats, file),
+            };
+            written.map_err(|error| unwritable(path, error))
+        };
+        self.files.iter().map(write).collect::<Vec<_>>().into_iter().collect()
     }
 }

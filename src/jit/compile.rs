@@ -212,7 +212,7 @@ impl Jit {
         }
         let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
         let Recording { mut ir, end, places, steps, dependencies, decisions, limit, savings, .. } = recording;
-        let details = self.is_observed.then(|| Details {
+        let details = (self.is_observed || is_listed).then(|| Details {
             ir: if is_listed {
                 ir.clone()
             } else {

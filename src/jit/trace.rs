@@ -81,7 +81,7 @@ pub struct Trace {
     pub end_count: Box<Cell<u64>>,
     /// Whether the loop counts its trips in the tick register.
     pub ticks: bool,
-    /// Kept only with statistics on.
+    /// Kept only with statistics or listings on.
     pub details: Option<Box<Details>>,
 }
 
@@ -127,6 +127,7 @@ impl Trace {
 
     /// Frees what a dead trace no longer needs.
     pub fn forget_details(&mut self) {
+        self.details = None;
         (self.snapshots, self.places, self.steps, self.exits, self.exit_states) = Default::default();
     }
 

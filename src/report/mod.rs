@@ -3,14 +3,18 @@
 mod compare;
 mod dump;
 mod explain;
+mod html;
 mod layout;
 mod overview;
+mod profile;
 mod sections;
 
 pub use compare::compare;
 pub use dump::{Stage, dump, log_line};
 pub use explain::{explain, list_reasons, reasons_page};
+pub use html::write_html;
 pub use layout::Page;
+pub use profile::{perf_map_line, write_folded};
 pub use sections::Section;
 
 use crate::stats::Report;

@@ -3,6 +3,7 @@
 //! A minor collection starts from the roots and from what the write barrier noted, and stops at old objects. A
 //! major one unmarks everything first. They are otherwise the same code.
 
+use super::heap::Pause;
 use super::{Assumption, Cell, Closure, Coroutine, Event, Gc, Header, Heap, Interrupt, Meta, Native, Proto};
 use super::{ShapeId, State, Str, Table, Tag, Userdata, Value};
 use std::collections::VecDeque;
@@ -103,6 +104,9 @@ impl State {
         let pause = started.elapsed().as_secs_f64();
         pace.totals.seconds += pause;
         pace.totals.longest_pause_seconds = pace.totals.longest_pause_seconds.max(pause);
+        if let Some(pauses) = pace.pauses.as_mut().filter(|pauses| pauses.len() < Pause::MOST) {
+            pauses.push(Pause { started, seconds: pause, major, live });
+        }
         self.activity.set(phase);
     }
 

@@ -104,11 +104,13 @@ pub struct Stack {
 /// Something that the JIT did.
 #[derive(Clone, Debug)]
 pub struct Event {
-    /// `compile`, `link`, `invalidate`, `split` or `limit`.
+    /// `compile`, `link`, `invalidate`, `split`, `limit` or `collect`.
     pub kind: &'static str,
     /// On the wall clock, since observing began.
     pub seconds: f64,
     pub trace: Option<u32>,
+    /// Where the code of a trace that has just been compiled lies.
+    pub code: Option<std::ops::Range<usize>>,
     pub at: Position,
     pub message: String,
 }

@@ -6,6 +6,7 @@ use crate::jit::policy::FunctionInfo;
 use crate::jit::record::Step;
 use crate::jit::trace::{Origin, TraceId};
 use crate::jit::{Dropped, Jit};
+use crate::runtime::heap::Pause;
 use crate::runtime::{Slot, State};
 use crate::stats::{self, Event, Limit, Position};
 use std::time::Instant;
@@ -17,12 +18,32 @@ pub struct Journal {
     /// The first trace since the last reset.
     pub(super) first_trace: TraceId,
     pub(super) limits: Vec<(Limit, Step)>,
-    pub(super) timeline: Vec<Event>,
+    timeline: Vec<Event>,
 }
 
 impl Journal {
     pub fn new(watch: Watch) -> Journal {
         Journal { watch, started: Instant::now(), first_trace: 0, limits: Vec::new(), timeline: Vec::new() }
+    }
+
+    /// Its own events, with the collections among them.
+    pub(super) fn timeline(&self, pauses: &[Pause]) -> Vec<Event> {
+        let collection = |pause: &Pause| Event {
+            kind: "collect",
+            seconds: pause.started.duration_since(self.started).as_secs_f64(),
+            trace: None,
+            code: None,
+            at: Position::default(),
+            message: format!(
+                "{}, {:.2} ms, {} KiB live",
+                if pause.major { "major" } else { "minor" },
+                1e3 * pause.seconds,
+                pause.live >> 10
+            ),
+        };
+        let mut events: Vec<_> = self.timeline.iter().cloned().chain(pauses.iter().map(collection)).collect();
+        events.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        events
     }
 
     pub(super) fn reset(&mut self, first_trace: TraceId) {
@@ -48,8 +69,9 @@ impl Jit {
             return;
         }
         let (at, message) = describe(self);
-        let event = Event { kind, seconds: self.journal.started.elapsed().as_secs_f64(), trace, at, message };
-        let is_listed = kind == "compile" && watch.listings && watch.listener.is_some();
+        let code = trace.filter(|_| kind == "compile").map(|id| self.traces[id as usize].code.clone());
+        let event = Event { kind, seconds: self.journal.started.elapsed().as_secs_f64(), trace, code, at, message };
+        let is_listed = event.code.is_some() && watch.listings && watch.listener.is_some();
         let listing = trace.filter(|_| is_listed).and_then(|id| listing::list(self, id));
         if let Some(listener) = &mut self.journal.watch.listener {
             listener(&event, listing.as_ref());

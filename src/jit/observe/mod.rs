@@ -36,6 +36,8 @@ pub type Listener = Box<dyn FnMut(&Event, Option<&Listing>)>;
 /// What to keep besides the counts.
 #[derive(Default)]
 pub struct Watch {
+    /// Only tell the listener of new traces. They get no counters, and there are no statistics.
+    pub uncounted: bool,
     /// Sample time. The process has one timer, so only one VM at a time gets samples.
     pub samples: bool,
     /// Keep what it takes to list each trace.
@@ -77,6 +79,9 @@ impl Monitor {
     pub fn start(&mut self, state: &mut State, watch: Watch) {
         if state.profiles.is_some() {
             return;
+        } else if watch.uncounted {
+            with_jit(state, |jit, _| jit.journal = Journal::new(watch));
+            return;
         }
         state.start_counting();
         // This makes the interpreter choose its loop again.
@@ -86,7 +91,11 @@ impl Monitor {
             (watch.pages, watch.samples.then(|| Sampler::start(&state.activity, code)).flatten());
         with_jit(state, |jit, state| {
             jit.drop_all(state);
-            (jit.is_observed, jit.journal) = (true, Journal::new(watch));
+            jit.is_observed = true;
+            // A listener that was there before counting began stays.
+            if !jit.journal.watch.uncounted {
+                jit.journal = Journal::new(watch);
+            }
         });
         self.reset(state);
     }
@@ -101,6 +110,7 @@ impl Monitor {
         state.profiles.iter().flatten().flat_map(|profile| &profile.counts[..]).for_each(|count| count.set(0));
         self.sampler.iter().for_each(|sampler| sampler.with_samples(Vec::clear));
         state.activity.hooked.store(0, Relaxed);
+        state.heap.pace.pauses = self.pages.then(Vec::new);
         let totals = &mut state.heap.pace.totals;
         (totals.peak_live_bytes, totals.longest_pause_seconds) = (0, 0.0);
         (self.started, self.collector) = (processor_time(), *totals);
@@ -191,7 +201,7 @@ impl Run<'_> {
         report.splitting = self.splitting(sites);
         let times = self.jit.times;
         report.timing.compile_phases = stats::CompilePhases { recording: times.recording - times.observing, ..times };
-        report.timing.timeline = self.jit.journal.timeline.clone();
+        report.timing.timeline = self.jit.journal.timeline(self.state.heap.pace.pauses.as_deref().unwrap_or_default());
     }
 }
 

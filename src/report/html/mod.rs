@@ -40,7 +40,8 @@ fn write_data(file: &mut impl Write, id: &str, data: &Value) -> io::Result<()> {
 
 fn overview(report: &Report, title: &str) -> Value {
     let stack = |Stack { phase, trace, frames, seconds }: &Stack| {
-        let frames: Value = frames.iter().map(|(name, at)| json!({ "name": name, "file": at.file, "line": at.line })).collect();
+        let frames: Value =
+            frames.iter().map(|(name, at)| json!({ "name": name, "file": at.file, "line": at.line })).collect();
         json!({ "phase": phase_name(*phase), "trace": trace, "frames": frames, "seconds": seconds })
     };
     let events = report.timing.timeline.iter().map(|event| {
@@ -64,7 +65,9 @@ fn overview(report: &Report, title: &str) -> Value {
 
 /// Listings are most of a page, so they are arrays, in the order that `trace.js` takes them apart.
 fn listing(listing: &Listing) -> Value {
-    let row = |row: &Row| json!([row.step, row.text.split_whitespace().collect::<Vec<_>>().join(" "), row.note, row.value, row.exit]);
+    let row = |row: &Row| {
+        json!([row.step, row.text.split_whitespace().collect::<Vec<_>>().join(" "), row.note, row.value, row.exit])
+    };
     let rows = |rows: &[Row]| rows.iter().map(row).collect::<Value>();
     let runs = listing.steps.chunk_by(PartialEq::eq);
     json!({

@@ -16,7 +16,7 @@ mod pages;
 use super::{Error, Result, Tag, Value};
 use large::Large;
 pub use object::{Gc, Header};
-pub use pace::{Pace, Totals};
+pub use pace::{Pace, Pause, Totals};
 use pages::Pages;
 pub use pages::{MAX_SMALL, Run, cell_size, class_of};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};

@@ -16,6 +16,19 @@ pub struct Totals {
     pub longest_pause_seconds: f64,
 }
 
+/// One collection, for a timeline.
+pub struct Pause {
+    pub started: std::time::Instant,
+    pub seconds: f64,
+    pub major: bool,
+    pub live: usize,
+}
+
+impl Pause {
+    /// A timeline shows no more than this many.
+    pub const MOST: usize = 20_000;
+}
+
 pub struct Pace {
     /// False after `collectgarbage("stop")`.
     pub running: bool,
@@ -30,6 +43,8 @@ pub struct Pace {
     live_after_major: usize,
     allocated_since_major: usize,
     pub totals: Totals,
+    /// Kept only if a timeline is wanted.
+    pub pauses: Option<Vec<Pause>>,
 }
 
 impl Pace {
@@ -43,6 +58,7 @@ impl Pace {
             live_after_major: 0,
             allocated_since_major: 0,
             totals: Totals::default(),
+            pauses: None,
         }
     }
 
