@@ -22,7 +22,11 @@ pub fn int_floor_div(a: i64, b: i64) -> i64 {
 
 #[inline]
 pub fn float_mod(a: f64, b: f64) -> f64 {
-    let remainder = a % b;
+    // Whole numbers are the usual operands, and dividing them as integers is exact and far quicker.
+    let remainder = match (float_to_int(a), float_to_int(b)) {
+        (Some(dividend), Some(divisor @ 1..)) => ((dividend % divisor) as f64).copysign(a),
+        _ => a % b,
+    };
     if (remainder > 0.0 && b < 0.0) || (remainder < 0.0 && b > 0.0) { remainder + b } else { remainder }
 }
 

@@ -44,7 +44,7 @@ impl Set {
                 return None;
             }
             let string = Gc::<Str>::from_bits(entry >> 16);
-            if entry as u16 == (hash >> 16) as u16 && same_bytes(string.bytes(), bytes) {
+            if entry as u16 == (hash >> 16) as u16 && same_bytes(string.short_bytes(), bytes) {
                 return Some(string);
             }
             index += 1;
@@ -121,7 +121,10 @@ impl Interner {
 
     #[inline(always)]
     pub fn find(&self, hash: u32, bytes: &[u8]) -> Option<Gc<Str>> {
-        self.old.find(hash, bytes).or_else(|| self.young.find(hash, bytes))
+        match self.old.find(hash, bytes) {
+            None => self.young.find(hash, bytes),
+            found => found,
+        }
     }
 
     #[inline]

@@ -44,6 +44,15 @@ pub fn write(out: &mut Vec<u8>, number: Number) {
     }
 }
 
+/// Writes an integer at the start of `out`, and returns its length.
+#[inline(always)]
+pub fn write_int(out: &mut [u8], int: i64) -> usize {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(int).as_bytes();
+    out[..digits.len()].copy_from_slice(digits);
+    digits.len()
+}
+
 #[inline]
 pub fn write_digits(out: &mut Vec<u8>, number: u64) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());

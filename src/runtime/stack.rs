@@ -109,7 +109,7 @@ impl Slot {
 
     /// The `count` values from here on.
     #[inline(always)]
-    pub fn values(self, count: usize) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator {
+    pub fn values(self, count: usize) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone {
         (0..count).map(move |index| self.at(index).get())
     }
 

@@ -38,6 +38,13 @@ impl Gc<Str> {
         unsafe { std::slice::from_raw_parts(self.data, self.len) }
     }
 
+    /// The same for a short string, without waiting for its `data` to load.
+    #[inline(always)]
+    pub(super) fn short_bytes<'a>(self) -> &'a [u8] {
+        // SAFETY: a short string's bytes follow its header.
+        unsafe { std::slice::from_raw_parts(self.tail(), self.len) }
+    }
+
     /// The bytes as text, for messages and reports.
     pub fn to_text(self) -> String {
         String::from_utf8_lossy(self.bytes()).into_owned()
@@ -200,7 +207,27 @@ impl State {
     }
 
     /// Joins strings and numbers.
-    pub fn concat(&mut self, values: impl Iterator<Item = Value>) -> Result<Gc<Str>> {
+    #[inline]
+    pub fn concat(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
+        // Most results are short. Each part is then copied as one block of fixed size, which takes no branch.
+        let (mut text, mut len) = ([0; 2 * MAX_SHORT_STRING], 0);
+        for value in values.clone() {
+            if let Some(string) = value.as_str().filter(|string| len + string.len <= MAX_SHORT_STRING) {
+                // SAFETY: a short string lies in a page, and there is mapped memory behind every page.
+                unsafe { text.as_mut_ptr().add(len).copy_from_nonoverlapping(string.data, MAX_SHORT_STRING) };
+                len += string.len;
+            } else if let Some(int) =
+                value.as_int().filter(|_| len <= MAX_SHORT_STRING - <i64 as itoa::Integer>::MAX_STR_LEN)
+            {
+                len += number::write_int(&mut text[len..], int);
+            } else {
+                return self.concat_long(values);
+            }
+        }
+        Ok(self.intern(&text[..len]))
+    }
+
+    fn concat_long(&mut self, values: impl Iterator<Item = Value>) -> Result<Gc<Str>> {
         let mut values = values.peekable();
         let head = values.next_if(|first| first.as_str().is_some_and(|string| string.len >= MIN_SHARED));
         self.with_scratch(|state, buffer| {

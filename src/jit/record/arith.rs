@@ -72,13 +72,27 @@ impl Recorder<'_> {
             Arith::Div => self.b.binary(Binary::FDiv, x, y),
             Arith::Pow if self.b.constant(y) == Some(2f64.to_bits()) => self.b.binary(Binary::FMul, x, x),
             Arith::Pow => self.b.call(&helpers::POW, &[x, y]),
-            Arith::Mod => self.b.call(&helpers::FLOAT_MOD, &[x, y]),
+            Arith::Mod => self.float_mod(x, y, left.seen.to_float().unwrap_or(-1.0)),
             _ => {
                 let quotient = self.b.binary(Binary::FDiv, x, y);
                 self.round(Unary::FFloor, quotient)
             }
         };
         self.typed(Tag::Float, result)
+    }
+
+    /// By a power of two, and of a finite number without a sign, `x - floor(x / y) * y` is exact. `seen` is `x` now.
+    fn float_mod(&mut self, x: Ref, y: Ref, seen: f64) -> Ref {
+        let (one, infinity) = (1f64.to_bits(), f64::INFINITY.to_bits());
+        let is_power = self.b.constant(y).is_some_and(|bits| bits << 12 == 0 && (one..infinity).contains(&bits));
+        if !is_power || seen.to_bits() >= infinity {
+            return self.b.call(&helpers::FLOAT_MOD, &[x, y]);
+        }
+        self.guard_with(Cond::Below, x, infinity as i64, Reason::NumberRange);
+        let quotient = self.b.binary(Binary::FDiv, x, y);
+        let whole = self.round(Unary::FFloor, quotient);
+        let multiple = self.b.binary(Binary::FMul, whole, y);
+        self.b.binary(Binary::FSub, x, multiple)
     }
 
     /// `seen` is what `y` is now.

@@ -314,6 +314,19 @@ impl Heap {
     }
 }
 
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Asks for huge pages, which spare a big heap most of its page faults and address translations.
+fn prefer_huge_pages(address: usize, size: usize) {
+    #[cfg(target_os = "linux")]
+    if size >= HUGE_PAGE {
+        // SAFETY: it is only advice, about memory that the heap owns.
+        unsafe { libc::madvise(address as *mut _, size, libc::MADV_HUGEPAGE) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (address, size);
+}
+
 fn drop_boxed(object: Value) {
     // SAFETY: `new_boxed` made it from a box of the type that its tag names, and nothing reaches it.
     unsafe {

@@ -8,13 +8,14 @@
 //!                       ^cursor     ^limit
 //! ```
 
-use super::{Gc, POISON};
+use super::{Gc, HUGE_PAGE, POISON};
 use memmap2::MmapMut;
 
 pub const MAX_SMALL: usize = 4096;
 const PAGE: usize = 32 * 1024;
 const GRANULE: usize = 8;
-const PAGES_PER_MAPPING: usize = 128;
+const FIRST_PAGES: usize = 56;
+const PAGES_PER_MAPPING: usize = 1024;
 const FIRST_CELL: usize = size_of::<Page>().next_multiple_of(64);
 pub const CLASSES: usize = 55;
 
@@ -158,11 +159,15 @@ impl Pages {
 
     fn empty_page(&mut self) -> Gc<Page> {
         if self.empty.is_empty() {
-            let size = (PAGES_PER_MAPPING + 1) * PAGE;
+            // A small script is not made to wait for a huge page to be cleared.
+            let (pages, alignment) =
+                if self.mappings.is_empty() { (FIRST_PAGES, PAGE) } else { (PAGES_PER_MAPPING, HUGE_PAGE) };
+            let size = pages * PAGE + alignment;
             // The heap's limit raises a Lua error long before the address space runs out.
             let mut mapping = MmapMut::map_anon(size).expect("the heap stays within the address space");
-            let first = (mapping.as_mut_ptr() as usize).next_multiple_of(PAGE);
-            self.empty.extend((0..PAGES_PER_MAPPING).rev().map(|index| Gc::from_bits((first + index * PAGE) as u64)));
+            let first = (mapping.as_mut_ptr() as usize).next_multiple_of(alignment);
+            super::prefer_huge_pages(first, pages * PAGE);
+            self.empty.extend((0..pages).rev().map(|index| Gc::from_bits((first + index * PAGE) as u64)));
             self.mappings.push(mapping);
         }
         self.empty.pop().expect("a mapping holds pages")
