@@ -22,10 +22,14 @@ pub fn int_floor_div(a: i64, b: i64) -> i64 {
 
 #[inline]
 pub fn float_mod(a: f64, b: f64) -> f64 {
-    // Whole numbers are the usual operands, and dividing them as integers is exact and far quicker.
-    let remainder = match (float_to_int(a), float_to_int(b)) {
-        (Some(dividend), Some(divisor @ 1..)) => ((dividend % divisor) as f64).copysign(a),
-        _ => a % b,
+    // While the quotient is a whole float, a fused multiply-add gives the exact remainder, far sooner than `%`.
+    // Rounding may have made the quotient one too many.
+    let (dividend, divisor) = (a.abs(), b.abs());
+    let remainder = if dividend / divisor < (1u64 << 52) as f64 && divisor.is_normal() {
+        let rest = (-((dividend / divisor) as i64 as f64)).mul_add(divisor, dividend);
+        if rest < 0.0 { rest + divisor } else { rest }.copysign(a)
+    } else {
+        a % b
     };
     if (remainder > 0.0 && b < 0.0) || (remainder < 0.0 && b > 0.0) { remainder + b } else { remainder }
 }

@@ -65,7 +65,10 @@ impl Jit {
         let (attempts, parent) = (exit_state.attempts, &self.traces[id as usize]);
         let (info, step, place) = (parent.exits[exit as usize], parent.step(exit).clone(), parent.place(exit).clone());
         let (function, index) = (&step.frame.function, step.index as usize);
-        if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested) {
+        let is_traversal = function.function.code[index].op == crate::bytecode::Op::IterCall;
+        if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested)
+            || is_traversal && info.reason == Reason::ShapeMismatch
+        {
             function.mark(index, Mark::Untyped);
         }
         let starts_generic = self.chain_length(id, exit) > self.params.polymorphism;

@@ -7,6 +7,7 @@ use super::ir::{Class, Effect, Helper};
 use crate::bytecode::arith;
 use crate::runtime::table::{Entry, Position};
 use crate::runtime::{Gc, Outcome, Slot, State, Str, Table, Tag, Value};
+use crate::stdlib::math;
 
 /// A type that is passed in one register.
 trait Word {
@@ -68,8 +69,14 @@ helpers! {
         use crate::syntax::Number::{Float, Int};
         arith::compare(Int(int), Float(float)).map_or(2, |order| order as i64)
     }
-    COMPARE_STRINGS: Pure fn compare_strings(left: Gc<Str>, right: Gc<Str>) -> i64 { left.bytes().cmp(right.bytes()) as i64 }
+    COMPARE_STRINGS: Pure fn compare_strings(left: Gc<Str>, right: Gc<Str>) -> i64 { left.compare(right) as i64 }
     STRINGS_EQUAL: Pure fn strings_equal(left: Gc<Str>, right: Gc<Str>) -> i64 { left.equals(right).into() }
+
+    RANDOM_FLOAT: Reads fn random_float([state]) -> f64 { math::random_float(math::next_random(&mut state.random)) }
+    RANDOM_INT: Reads fn random_int([state] low: i64, high: i64) -> i64 {
+        let bits = math::next_random(&mut state.random);
+        math::random_int(&mut state.random, bits, low, high)
+    }
 
     /// This and the next two give 0 when out of memory.
     CONCAT: Reads fn concat([state] first: Slot, count: u64) -> u64 { state.concat(first.values(count as usize)).map_or(0, Gc::bits) }

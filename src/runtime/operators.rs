@@ -158,7 +158,7 @@ impl State {
         if let (Some(a), Some(b)) = (left.as_number(), right.as_number()) {
             return holds(arith::compare(a, b));
         } else if let (Some(a), Some(b)) = (left.as_str(), right.as_str()) {
-            return holds(Some(a.bytes().cmp(b.bytes())));
+            return holds(Some(a.compare(b)));
         } else if let Some(call) = self.binary_handler(if or_equal { Event::Le } else { Event::Lt }, left, right) {
             return Ok(Outcome::Call(call));
         } else if or_equal && let Some(call) = self.binary_handler(Event::Lt, right, left) {

@@ -72,7 +72,7 @@ pub struct State {
     pub(super) type_metatables: [Option<Gc<Table>>; TAGS],
     pub(super) scratch: Vec<u8>,
     /// Where the last call of `next` ended, which is usually where the next one starts.
-    pub(super) last_position: Position,
+    pub(crate) last_position: Position,
     pub(super) declarations: u64,
     pub collections: u64,
     pub finalizers: Finalizers,

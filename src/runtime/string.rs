@@ -60,6 +60,13 @@ impl Gc<Str> {
         self == other || !self.is_short() && self.bytes() == other.bytes()
     }
 
+    /// Most strings that are compared differ early, and finding that out is not worth a call of `memcmp`.
+    #[inline(always)]
+    pub fn compare(self, other: Gc<Str>) -> std::cmp::Ordering {
+        let (left, right) = (self.bytes(), other.bytes());
+        left.iter().zip(right).take(8).find(|(a, b)| a != b).map_or_else(|| left.cmp(right), |(a, b)| a.cmp(b))
+    }
+
     /// The buffer that holds its bytes. That is itself a string, whose first word says how much of it is used.
     pub(super) fn buffer(self) -> Option<Gc<Str>> {
         // SAFETY: a shared string was allocated with this word behind it.

@@ -177,9 +177,9 @@ pub fn next_random(words: &mut [u64; 4]) -> u64 {
 }
 
 fn random(state: &mut State) -> Result<usize> {
-    let mut bits = next_random(&mut state.random);
+    let bits = next_random(&mut state.random);
     let (low, high) = match state.arg_count {
-        0 => return state.give((bits >> 11) as f64 / (1u64 << 53) as f64),
+        0 => return state.give(random_float(bits)),
         1 => match state.check_int(1)? {
             0 => return state.give(bits as i64),
             high => (1, high),
@@ -190,12 +190,24 @@ fn random(state: &mut State) -> Result<usize> {
     if low > high {
         return Err(Error::argument(1, "interval is empty"));
     }
+    let int = random_int(&mut state.random, bits, low, high);
+    state.give(int)
+}
+
+#[inline(always)]
+pub fn random_float(bits: u64) -> f64 {
+    (bits >> 11) as i64 as f64 / (1u64 << 53) as f64
+}
+
+/// A number from `low` to `high`, from `bits` or, if those fall outside, from as many more as it takes.
+#[inline(always)]
+pub fn random_int(words: &mut [u64; 4], mut bits: u64, low: i64, high: i64) -> i64 {
     let span = high.abs_diff(low);
     let mask = u64::MAX.checked_shr(span.leading_zeros()).unwrap_or(0);
     while bits & mask > span {
-        bits = next_random(&mut state.random);
+        bits = next_random(words);
     }
-    state.give(low.wrapping_add_unsigned(bits & mask))
+    low.wrapping_add_unsigned(bits & mask)
 }
 
 fn fresh_seed() -> [i64; 2] {

@@ -34,6 +34,8 @@ operators! {
         /// Unsigned, and never by 0.
         Div,
         FAdd, FSub, FMul, FDiv,
+        /// These two give `left` if it is strictly less, or greater, and in every other case `right`.
+        FMin, FMax,
     }
 }
 
@@ -97,6 +99,9 @@ impl Binary {
             Binary::FSub => (x - y).to_bits(),
             Binary::FMul => (x * y).to_bits(),
             Binary::FDiv => (x / y).to_bits(),
+            Binary::FMin if x < y => left,
+            Binary::FMax if x > y => left,
+            Binary::FMin | Binary::FMax => right,
         }
     }
 }

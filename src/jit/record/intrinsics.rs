@@ -24,6 +24,7 @@ fn find(name: &str) -> Option<Intrinsic> {
         "getmetatable" => |r, _, args| r.get_metatable(*args.first()?),
         "setmetatable" => |r, _, args| r.set_metatable(table(args)?, *args.get(1)?),
         "ipairs" => |r, native, args| r.start_traversal(native, table(args)?, 0.into()),
+        "next" => |r, _, args| r.next(table(args)?, args.get(1).copied()),
         "pairs" => |r, native, args| r.pairs(native, table(args)?),
         "ipairs.step" => |r, _, args| r.ipairs_step(table(args)?, *args.get(1)?),
         "rawequal" => {
@@ -49,6 +50,7 @@ fn find(name: &str) -> Option<Intrinsic> {
         "math.exp" => |r, _, args| r.float_function(&helpers::EXP, args),
         "math.log" => |r, _, args| r.float_function(&helpers::LOG, args),
         "math.pow" => |r, _, args| Some(vec![r.float_arith(Arith::Pow, number(args)?, number(args.get(1..)?)?)]),
+        "math.random" => |r, _, args| r.random(args),
         "math.type" => |r, _, args| r.number_type(number(args)?),
         "string.byte" => |r, _, args| r.byte_at(args).and_then(|byte| r.give(Tag::Int, byte)),
         "string.char" => |r, _, args| r.char(args),
@@ -227,7 +229,7 @@ impl Recorder<'_> {
         self.truncate(rounded, seen).and_then(|int| self.give(Tag::Int, int))
     }
 
-    /// Among numbers of one type, the choice is made with a mask and no branch.
+    /// Among numbers of one type, the choice takes no branch.
     fn extreme(&mut self, args: &[Sym], wants_most: bool) -> Results {
         let mut best = number(args).filter(|_| args.iter().all(|arg| arg.seen.as_number().is_some()))?;
         self.expect(best);
@@ -237,15 +239,16 @@ impl Recorder<'_> {
                 best = if self.guard_test(test, Reason::BranchFlipped) { other } else { best };
                 continue;
             }
-            let (is_better, zero) = (self.b.compare(test.cond, test.left, test.right), self.b.int(0));
-            let (mask, difference) =
-                (self.b.binary(Binary::Sub, zero, is_better), self.b.binary(Binary::Xor, best.bits, other.bits));
-            let change = self.b.binary(Binary::And, difference, mask);
-            best = Sym {
-                bits: self.b.binary(Binary::Xor, best.bits, change),
-                seen: if test.holds { other.seen } else { best.seen },
-                ..best
+            let bits = if best.seen.tag == Tag::Float {
+                self.b.binary(if wants_most { Binary::FMax } else { Binary::FMin }, other.bits, best.bits)
+            } else {
+                let (is_better, zero) = (self.b.compare(test.cond, test.left, test.right), self.b.int(0));
+                let (mask, difference) =
+                    (self.b.binary(Binary::Sub, zero, is_better), self.b.binary(Binary::Xor, best.bits, other.bits));
+                let change = self.b.binary(Binary::And, difference, mask);
+                self.b.binary(Binary::Xor, best.bits, change)
             };
+            best = Sym { bits, seen: if test.holds { other.seen } else { best.seen }, ..best };
         }
         Some(vec![best])
     }
@@ -254,6 +257,33 @@ impl Recorder<'_> {
         let operand = self.float(number(args).filter(|_| args.len() == 1)?);
         let result = self.b.call(helper, &[operand]);
         self.give(Tag::Float, result)
+    }
+
+    fn random(&mut self, args: &[Sym]) -> Results {
+        let (low, high) = match *args {
+            [] => return Some(self.b.call(&helpers::RANDOM_FLOAT, &[])).and_then(|float| self.give(Tag::Float, float)),
+            [high] => (self.constant(1.into()), high),
+            [low, high] => (low, high),
+            _ => return None,
+        };
+        (low.seen.as_int()? <= high.seen.as_int()?).then_some(())?;
+        self.expect(low);
+        self.expect(high);
+        self.guard(Cond::Le, low.bits, high.bits, Reason::NumberRange);
+        let int = self.b.call(&helpers::RANDOM_INT, &[low.bits, high.bits]);
+        self.give(Tag::Int, int)
+    }
+
+    /// At the end it gives one nil and not two, so its results must not be counted.
+    fn next(&mut self, table: Sym, key: Option<Sym>) -> Results {
+        let key = key.unwrap_or_else(|| self.constant(Value::NIL));
+        self.state.next(table_of(table), key.seen).ok().filter(|_| self.pc.c != crate::bytecode::MULTI)?;
+        self.expect(table);
+        let last = offset_of!(State, last_position);
+        let hint = self.load(Region::Volatile, Width::U64, Ref::STATE, last);
+        let (position, results) = self.next_by_helper(table, key, hint, [Value::NIL; 2]);
+        self.store(Region::Volatile, Width::U64, Ref::STATE, last, position);
+        Some(results.to_vec())
     }
 
     fn number_type(&mut self, number: Sym) -> Results {

@@ -1,18 +1,12 @@
 //! Numeric and generic `for`.
 
-use super::arrays::{ENTRY_VALUE, in_entry};
-use super::fields::table_of;
 use super::guards::Test;
-use super::index::spare;
 use super::{Flow, Halt, Recorder, Sym};
 use crate::bytecode::Arith;
-use crate::jit::helpers;
-use crate::jit::ir::{Binary, Class, Cond, Ref, Region, Width};
+use crate::jit::ir::{Binary, Class, Cond, Ref, Unary};
 use crate::jit::policy::Mark;
-use crate::runtime::table::{Entry, Extra, Position};
-use crate::runtime::{Builtin, Link, ShapeId, Tag, Value, last_of_loop};
+use crate::runtime::{Builtin, Link, Tag, last_of_loop};
 use crate::stats::Reason;
-use std::mem::offset_of;
 
 /// The longest body of an inner loop that is unrolled, in bytecodes.
 const MAX_UNROLLED: i32 = 60;
@@ -93,11 +87,7 @@ impl Recorder<'_> {
             self.expect_same(limit, Reason::NumberRange);
             return Ok((self.b.int(seen as i64), seen as i64));
         }
-        let (op, seen) = if stride > 0 {
-            (crate::jit::ir::Unary::FFloor, seen.floor())
-        } else {
-            (crate::jit::ir::Unary::FCeil, seen.ceil())
-        };
+        let (op, seen) = if stride > 0 { (Unary::FFloor, seen.floor()) } else { (Unary::FCeil, seen.ceil()) };
         let rounded = self.round(op, limit.bits);
         Ok((self.truncate(rounded, seen).ok_or(Halt::Interpret)?, seen as i64))
     }
@@ -160,85 +150,6 @@ impl Recorder<'_> {
             return self.traverse(table, key, cursor);
         }
         self.call(function, iterator, vec![table, key], Link::new(pc, pc.a + 4))
-    }
-
-    /// One step of `pairs`. The cursor says where the last one ended, so no key is looked up.
-    fn traverse(&mut self, table: Sym, key: Sym, cursor: Sym) -> Flow {
-        let (real, is_first) = (table_of(table), cursor.seen.is_nil());
-        let hint = Position(if is_first { 0 } else { cursor.seen.bits });
-        let here = self.state.position_of(real, key.seen, hint).map_err(|_| Halt::Interpret)?;
-        let (there, seen_key, seen_value) = self.state.next_after(real, here).unwrap_or((here, Value::NIL, Value::NIL));
-        self.expect(table);
-        self.expect_for(cursor, Reason::TraversalMoved);
-        let position = if is_first { self.b.int(0) } else { cursor.bits };
-        if is_first && here == hint {
-            self.guard_nil(key, Reason::TraversalMoved);
-        }
-        let is_adjacent = here == hint && there.0 == here.0 + 1 && !self.is(Mark::Generic);
-        let is_only_array = !real.shape.has(ShapeId::HAS_SLOTS) && real.extra.count == 0 && real.get_int(0).is_nil();
-        let mut next = self.b.binary_with(Binary::Add, position, 1);
-        let results = if is_adjacent && there.0 < Position::SLOTS {
-            let length = self.array_length(table);
-            self.guard(Cond::Below, position, length, Reason::TraversalMoved);
-            let value = self.load_item(table, next, seen_value);
-            self.guard_nil(value, Reason::TraversalMoved);
-            [self.typed(Tag::Int, next), value]
-        } else if is_adjacent && here.0 > Position::HASH {
-            self.next_entry(table, position, [seen_key, seen_value])
-        } else if here == hint
-            && seen_key.is_nil()
-            && is_only_array
-            && here.0 == u64::from(real.len)
-            && !self.is(Mark::Generic)
-        {
-            let (length, zero) = (self.array_length(table), self.b.int(0));
-            self.guard(Cond::Eq, position, length, Reason::TraversalMoved);
-            let (shape, count, item) =
-                (self.load_shape(table), self.entry_count(table), self.load_item(table, zero, Value::NIL));
-            self.guard_with(Cond::Clear, shape, ShapeId::HAS_SLOTS.into(), Reason::TraversalMoved);
-            self.guard_with(Cond::Eq, count, 0, Reason::TraversalMoved);
-            self.guard_nil(item, Reason::TraversalMoved);
-            [self.constant(Value::NIL); 2]
-        } else {
-            next = self.b.call(&helpers::NEXT, &[table.bits, key.tag, key.bits, position]);
-            self.guard_with(Cond::Ge, next, 0, Reason::LibraryFailed);
-            [(0, seen_key), (1, seen_value)]
-                .map(|(index, seen)| self.load_value(Region::Volatile, Ref::STATE, spare(index), seen))
-        };
-        let cursor = self.typed(Tag::Cursor, next);
-        self.set(self.pc.a + 3, cursor);
-        self.set_results(self.at(self.pc.a + 4), &results, self.pc.c);
-        // The interpreter's single step calls `next` like any function, and leaves the cursor alone.
-        self.real(self.at(self.pc.a + 3)).set(Value::new(Tag::Cursor, there.0));
-        Ok(())
-    }
-
-    fn entry_count(&mut self, table: Sym) -> Ref {
-        let extra = self.load_extra(table);
-        self.load(Region::Layout, Width::U32, extra, offset_of!(Extra, count))
-    }
-
-    /// The key and value of the hash entry after `position`, which has a value.
-    fn next_entry(&mut self, table: Sym, position: Ref, [key, value]: [Value; 2]) -> [Sym; 2] {
-        let (index, count) =
-            (self.b.binary_with(Binary::Sub, position, Position::HASH as i64), self.entry_count(table));
-        self.guard(Cond::Below, index, count, Reason::TraversalMoved);
-        let extra = self.load_extra(table);
-        let entries = self.load(Region::Layout, Width::U64, extra, offset_of!(Extra, entries));
-        let words = self.b.binary_with(Binary::Mul, index, size_of::<Entry>() as i64 / 8);
-        let start = self.b.binary(Binary::AddWords, entries, words);
-        let end = self.b.binary_with(Binary::Add, start, size_of::<Entry>() as i64);
-        let value = self.load_value(Region::Entry, end, ENTRY_VALUE, value);
-        self.guard_nil(value, Reason::TraversalMoved);
-        [
-            self.load_value(
-                Region::Layout,
-                end,
-                in_entry(offset_of!(Entry, key_tag), offset_of!(Entry, key_bits)),
-                key,
-            ),
-            value,
-        ]
     }
 
     pub(super) fn iter_loop(&mut self) {

@@ -27,6 +27,7 @@ mod natives;
 mod returns;
 mod slots;
 mod start;
+mod traverse;
 
 use super::ir::{Ir, Ref};
 use super::opt::{Builder, Savings};

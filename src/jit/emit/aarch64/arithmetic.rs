@@ -51,6 +51,8 @@ impl Encoder {
             Binary::FSub => a64!(self.asm; fsub D(t), D(l), D(r)),
             Binary::FMul => a64!(self.asm; fmul D(t), D(l), D(r)),
             Binary::FDiv => a64!(self.asm; fdiv D(t), D(l), D(r)),
+            Binary::FMin => a64!(self.asm; fcmp D(l), D(r); fcsel D(t), D(l), D(r), mi),
+            Binary::FMax => a64!(self.asm; fcmp D(l), D(r); fcsel D(t), D(l), D(r), gt),
         }
     }
 

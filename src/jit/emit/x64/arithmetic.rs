@@ -40,6 +40,8 @@ impl Encoder {
             Binary::FSub => self.float(SUBSD, to, left, right.float()),
             Binary::FMul => self.float(MULSD, to, left, right.float()),
             Binary::FDiv => self.float(DIVSD, to, left, right.float()),
+            Binary::FMin => self.float(MINSD, to, left, right.float()),
+            Binary::FMax => self.float(MAXSD, to, left, right.float()),
         }
     }
 
