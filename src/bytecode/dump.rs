@@ -181,3 +181,36 @@ impl<'a> Reader<'a> {
         Ok(Surroundings { strings, first_line, is_method, name, upvalues, constants })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The checksum is mended, so that the damage reaches the reader and the compiler, which verifies its output.
+    #[test]
+    fn damaged_dumps_are_refused_or_compiled() {
+        let source = "local a, k <const>, s <const> = 1, 2.5, 'x'\nlocal t <const> = true\nlocal b
+                      function a:m(x, ...) for i = 1, k do b = { i, s, t, self, ... } end return function() return a, x end end";
+        let chunk = crate::bytecode::compile(source.into(), "=sample".into()).unwrap();
+        let dumps = [dump(&chunk, &chunk.main, true), dump(&chunk, &chunk.main.children[0], false)];
+        let (mut random, mut loaded) = (fastrand::Rng::with_seed(1), 0);
+        for sound in dumps.iter().cycle().take(20_000) {
+            let mut body = Reader(sound).body().unwrap().0.to_vec();
+            let (at, other) = (random.usize(..body.len()), random.usize(..body.len()));
+            match random.u8(..4) {
+                0 => body[at] = random.u8(..),
+                1 => body[at] ^= 1,
+                2 => body.swap(at, other),
+                _ => _ = body.remove(at),
+            }
+            let mut damaged = Writer(HEADER.map(|(bytes, _)| bytes).concat());
+            damaged.string(&body);
+            damaged.number(checksum(&body));
+            match undump(&damaged.0, b"=sample") {
+                Ok(chunk) => loaded += u32::from(undump(&dump(&chunk, &chunk.main, false), b"").is_ok()),
+                Err(message) => assert!(message.starts_with(b"sample: bad binary format")),
+            }
+        }
+        assert!((1000..19_000).contains(&loaded), "{loaded} were loaded");
+    }
+}

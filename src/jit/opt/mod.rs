@@ -9,6 +9,8 @@ mod fold;
 mod memory;
 mod peel;
 mod sink;
+#[cfg(test)]
+mod tests;
 
 use super::ir::{Class, Cond, Effect, Exit, Helper, Inst, Ir, Op, Ref, Unary};
 use crate::runtime::Tag;
