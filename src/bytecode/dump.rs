@@ -30,6 +30,8 @@ const HEADER: [(&[u8], &str); 10] = [
 
 /// The reference has its main function's number of upvalues here, which is seldom this large.
 const VERSION: u8 = 0xf1;
+/// A few bytes may claim to start on any line, and must not cost gigabytes for that.
+const MAX_BLANK_LINES: u32 = 1 << 16;
 const CORRUPTED: &str = "corrupted chunk";
 
 /// The kinds of constant.
@@ -161,12 +163,11 @@ impl<'a> Reader<'a> {
         let stripped = self.number()? != 0;
         let name = self.string()?.to_vec();
         let surroundings = self.surroundings()?;
-        // Blank lines put the text back on the lines where it stood.
-        let (line, text) = (self.line()? as usize, self.string()?);
-        let mut source = Vec::new();
-        source.try_reserve_exact(line + text.len()).or(Err(CORRUPTED))?;
-        source.resize(line.saturating_sub(1), b'\n');
-        source.extend(text);
+        // Blank lines put the text back on the lines where it stood, so that reports can quote it.
+        let (lines_before, text) = (self.line()?.saturating_sub(1), self.string()?);
+        let blank_lines = lines_before.min(MAX_BLANK_LINES);
+        let source = [&vec![b'\n'; blank_lines as usize], text].concat();
+        let surroundings = Surroundings { lines_before: lines_before - blank_lines, ..surroundings };
         Ok(Chunk { stripped, ..compile_in(surroundings, source, name).or(Err(CORRUPTED))? })
     }
 
@@ -178,7 +179,7 @@ impl<'a> Reader<'a> {
         let constants = (0..self.number()?)
             .map(|_| Ok((strings.intern(self.string()?), self.constant(&mut strings)?)))
             .collect::<Read<_>>()?;
-        Ok(Surroundings { strings, first_line, is_method, name, upvalues, constants })
+        Ok(Surroundings { strings, first_line, lines_before: 0, is_method, name, upvalues, constants })
     }
 }
 

@@ -21,8 +21,8 @@ fn is_name_byte(byte: u8) -> bool {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(source: &'a [u8], strings: Strings) -> Self {
-        Lexer { source, position: 0, line: 1, strings, buffer: Vec::new() }
+    pub fn new(source: &'a [u8], line: u32, strings: Strings) -> Self {
+        Lexer { source, position: 0, line, strings, buffer: Vec::new() }
     }
 
     pub fn scan(&mut self) -> Result<Lexeme> {

@@ -66,7 +66,7 @@ impl Error {
 
     /// An error that is found after parsing, worded as if the parser had met it at `place`.
     pub fn at(source: &[u8], place: tree::Place, message: &str) -> Box<Error> {
-        let mut lexer = lexer::Lexer::new(source, Strings::default());
+        let mut lexer = lexer::Lexer::new(source, 1, Strings::default());
         loop {
             match lexer.scan() {
                 Ok(lexeme) if lexeme.start < place.next_token => {}

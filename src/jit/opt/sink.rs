@@ -19,6 +19,8 @@ use crate::runtime::heap::cell_size;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
+const MAX_UNMADE: usize = 24;
+
 #[derive(Clone, Default)]
 pub(super) struct Unmade {
     fields: FxHashMap<Ref, Vec<(Access, Ref)>>,
@@ -118,6 +120,12 @@ impl Builder {
     /// How many fields a snapshot may have to hold.
     pub fn unmade_fields(&self, name: Ref) -> usize {
         self.unmade.fields.get(&self.best(name)).map_or(0, Vec::len)
+    }
+
+    /// Whether it is time to allocate, since every snapshot repeats all that is unmade.
+    pub fn has_heavy_snapshots(&self) -> bool {
+        let objects = self.ir.snapshots.last().map_or(&[][..], |snapshot| &snapshot.objects);
+        objects.len() > MAX_UNMADE && self.unmade.fields.contains_key(&objects[0].name)
     }
 
     /// Adds a snapshot of `slots`, and of the unmade objects that they lead to.

@@ -48,7 +48,9 @@ fn lines(ir: &Ir) -> Vec<String> {
         position.map_or(word.into(), |position| format!("v{}{}", position + 2, &word[name.len()..]))
     };
     let tidy = |line: &str| {
-        let line = line.split_once(" exit ").map_or(line.into(), |(inst, exit)| format!("{inst} {}", &exit[exit.find('[').unwrap()..]));
+        let line = line
+            .split_once(" exit ")
+            .map_or(line.into(), |(inst, exit)| format!("{inst} {}", &exit[exit.find('[').unwrap()..]));
         let line = Vec::from_iter(line.split_whitespace()).join(" ");
         line.split_inclusive(|c: char| !c.is_alphanumeric()).map(rename).collect()
     };
@@ -287,5 +289,8 @@ fn dead_code_goes_unless_it_has_an_effect_or_an_exit_needs_it() {
                 _ exit(0) exit 0 trace_end [0=3:c]";
     let mut ir = build(text, NONE);
     assert_eq!(remove_dead_code(&mut ir), 2);
-    assert_eq!(lines(&ir), ["v2 load stack.u64+0 v1", "v3 add v2, 1", "v4 call raw_get v2, 3, v2", "v5 exit(0) [0=3:v3]"]);
+    assert_eq!(
+        lines(&ir),
+        ["v2 load stack.u64+0 v1", "v3 add v2, 1", "v4 call raw_get v2, 3, v2", "v5 exit(0) [0=3:v3]"]
+    );
 }

@@ -202,6 +202,9 @@ impl Recorder<'_> {
         self.b.step = self.steps.len() as u16;
         self.steps.push(Step { frame: self.frame.clone(), index: self.index() as u32 });
         self.slots.forget_from(self.live_end(self.pc));
+        if self.b.has_heavy_snapshots() {
+            self.materialize_from(i32::MIN);
+        }
         if self.pc.shapes_met() > self.params.shapes {
             self.frame.function.mark(self.index(), Mark::Generic);
         }

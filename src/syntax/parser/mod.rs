@@ -23,6 +23,8 @@ pub struct Surroundings {
     pub strings: Strings,
     /// The line of its `function` keyword, or 0 for a main chunk, which has no parameter list and no `end`.
     pub first_line: u32,
+    /// How many lines come before the text.
+    pub lines_before: u32,
     pub is_method: bool,
     pub name: Option<StringId>,
     pub upvalues: Vec<StringId>,
@@ -42,9 +44,9 @@ pub fn parse(source: &[u8], surroundings: Surroundings, fold: Fold) -> Result<(F
     if i32::try_from(source.len()).is_err() {
         return Err(Error::new(None, "chunk is too large"));
     }
-    let Surroundings { mut strings, first_line, is_method, name, upvalues, constants } = surroundings;
+    let Surroundings { mut strings, first_line, lines_before, is_method, name, upvalues, constants } = surroundings;
     let environment = strings.intern(b"_ENV");
-    let mut lexer = Lexer::new(source, strings);
+    let mut lexer = Lexer::new(source, lines_before + 1, strings);
     let current = lexer.scan()?;
     let scope = Scope::around(&upvalues, &constants);
     let mut parser =

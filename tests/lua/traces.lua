@@ -1,0 +1,23 @@
+-- Hot code on which the JIT once went wrong. It matters most under the stress modes.
+
+-- A closure that a trace makes in memory that has been used before has a clear header, so the barrier keeps it.
+do
+  local kept = {}
+  for i = 1, 2000 do
+    kept[i] = function() return i end
+    kept[0] = { i, tostring(i) }
+  end
+  local sum = 0
+  for _, get in ipairs(kept) do sum = sum + get() end
+  print(sum)
+end
+
+-- A literal with more tables than a snapshot holds is allocated in parts.
+do
+  local build = load("local n = ... return {" .. ("{ n, { x = n + 1 } }, "):rep(40) .. "}")
+  local sum = 0
+  for i = 1, 300 do
+    for _, pair in ipairs(build(i % 50 == 0 and i + 0.5 or i)) do sum = sum + pair[1] * pair[2].x end
+  end
+  print(sum)
+end
