@@ -1,20 +1,16 @@
 //! Findings: what is worth changing, and how much of the run it costs.
 //!
-//! What an exit to the interpreter costs is sampled directly. A linked exit is harder, since the side trace does
-//! useful work, and the time is lost in three places: right behind the guard, where the processor recovers from a
-//! wrong guess; in the side trace; and in the entry of the loop that it goes back to. The exact counts say how many
-//! bytecodes were done in those places. Its cost is the time sampled there, less what as many bytecodes take in the
-//! rest of the parent.
+//! `cost` estimates what exits cost. The other findings are sites that have become generic, recompiling, the
+//! collector and debug hooks, whose time is sampled directly.
 
 use super::Run;
 use super::exits::{Site, Sites, line_key};
 use super::names::{self, Spot};
-use super::times::{Point, Times};
+use super::times::Times;
 use crate::bytecode::{Family, Op};
-use crate::jit::ir::{self, ExitId};
+use crate::jit::ir;
 use crate::jit::policy::Mark;
-use crate::jit::record::End;
-use crate::jit::trace::TraceId;
+use crate::jit::record::Step;
 use crate::runtime::heap::cell_size;
 use crate::stats::{Cause, Dropped, Explanation, Finding, Invalidation, Limit, Phase, Position, Reason, ratio};
 use std::collections::BTreeMap;
@@ -24,11 +20,6 @@ const LEAST_SHARE: f64 = 0.02;
 const LEAST_SECONDS: f64 = 0.004;
 /// Every program that keeps data needs the collector, so it takes more of that.
 const LEAST_COLLECTOR_SHARE: f64 = 0.2;
-/// The most that one exit is blamed for. Time beyond that belongs to whatever came after it.
-const MOST_PER_LINKED_EXIT: f64 = 12e-9;
-const MOST_PER_UNLINKED_EXIT: f64 = 2e-6;
-/// How many steps after a guard still feel its failure.
-const SHADOW: u16 = 2;
 
 /// Gathers the costs that have one reason and one line.
 #[derive(Default)]
@@ -93,7 +84,7 @@ fn message(site: &Site) -> String {
             format!("{} Make it always a float where it is set: 0.0 rather than 0, or `x + 0.0`.", capitalized(&kinds))
         }
         (Some(kinds), _) => advise(&capitalized(&kinds), why),
-        (None, Some(subject)) => advise(&format!("At `{subject}`: {}", why.meaning), why),
+        (None, Some(subject)) => advise(&format!("{} It concerns `{subject}`.", why.meaning), why),
         (None, None) => advise(why.meaning, why),
     }
 }
@@ -125,58 +116,15 @@ impl Run<'_> {
         }
     }
 
-    fn unlinked_cost(&self, (id, exit): (TraceId, ExitId), times: &Times) -> f64 {
-        let came_out = self.flows[id as usize].exits[exit as usize].came_out as f64;
-        times.after_exits.get(&(id, exit)).map_or(0.0, |seconds| seconds.min(came_out * MOST_PER_UNLINKED_EXIT))
-    }
-
-    /// The seconds in a trace's own code, and the bytecodes done, at the steps and in the blocks that are `chosen`.
-    fn work(&self, id: TraceId, times: &Times, chosen: impl Fn(u16, bool) -> bool) -> (f64, f64) {
-        let flow = &self.flows[id as usize];
-        let start = |trace| Point { trace, step: 0, is_in_loop: false, is_in_helper: false };
-        let points = times.in_traces.range(start(id)..start(id + 1));
-        let points = points.filter(|(point, _)| !point.is_in_helper && chosen(point.step, point.is_in_loop));
-        let in_loop = ratio(flow.trips, flow.trips + flow.entries);
-        let part = |step| f64::from(chosen(step, true)) * in_loop + f64::from(chosen(step, false)) * (1.0 - in_loop);
-        let bytecodes = (0..).zip(&flow.steps).map(|(step, &count)| part(step) * count as f64).sum();
-        (points.map(|(_, seconds)| seconds).sum(), bytecodes)
-    }
-
-    fn linked_cost(&self, site: &Site, times: &Times) -> f64 {
-        let cost = |&(id, exit): &(TraceId, ExitId)| {
-            let (trace, counts) = (&self.jit.traces[id as usize], &self.flows[id as usize].exits[exit as usize]);
-            let (step, in_loop) = (trace.exits[exit as usize].step, trace.exit_states[exit as usize].is_in_loop);
-            let is_shadow = |other| (step..=step + SHADOW).contains(&other);
-            let (seconds, bytecodes) = self.work(id, times, |other, _| !is_shadow(other));
-            let excess = |work: (f64, f64)| work.0 - work.1 * seconds / bytecodes.max(1.0);
-            let mut cost = excess(self.work(id, times, |other, block| is_shadow(other) && block == in_loop));
-            for &side in &counts.side_traces {
-                cost += excess(self.work(side, times, |_, _| true));
-                let side = &self.jit.traces[side as usize];
-                let target = side.target.and_then(|entry| self.jit.entries[entry].trace);
-                if let Some(target) = target.filter(|&target| self.jit.traces[target as usize].end == End::Loop) {
-                    let entry = self.work(target, times, |other, block| !(block || target == id && is_shadow(other)));
-                    let body = self.work(target, times, |other, block| block && !(target == id && is_shadow(other)));
-                    let extra = entry.0 - if body.1 > entry.1 / 16.0 { entry.1 * body.0 / body.1 } else { 0.0 };
-                    cost += extra.max(0.0) * ratio(side.end_count.get(), self.flows[target as usize].entries);
-                }
-            }
-            cost.min((counts.count - counts.came_out) as f64 * MOST_PER_LINKED_EXIT)
-        };
-        site.failed.iter().map(cost).sum::<f64>().max(0.0)
-    }
-
     /// A site that takes any table or function has no exits to count. Nearly all its time is its cost.
     fn find_generic(&self, findings: &mut Findings, sites: &Sites, times: &Times) {
         let mut generic = BTreeMap::new();
         for (id, trace, flow) in self.traces() {
             let is_generic =
-                |step: &&crate::jit::record::Step| step.frame.function.is(step.index as usize, Mark::Generic);
+                |step: &&Step| step.frame.function.is(step.index as usize, Mark::Generic);
             for (index, step) in (0..).zip(&trace.steps).filter(|(_, step)| is_generic(step)) {
-                let point = |is_in_loop, is_in_helper| Point { trace: id, step: index, is_in_loop, is_in_helper };
-                let sampled = times.in_traces.range(point(false, false)..=point(true, true));
                 let site = generic.entry((step.frame.function.id, step.index)).or_insert((step, 0.0, 0));
-                site.1 += sampled.map(|(_, seconds)| seconds).sum::<f64>();
+                site.1 += times.in_trace(id, |point| point.step == index);
                 site.2 += flow.steps[index as usize];
             }
         }
@@ -223,8 +171,10 @@ impl Run<'_> {
         }
         let all = lines.values().map(|line| line.1).sum::<u64>().max(self.collected.allocated_bytes);
         let Some((spot, bytes, count)) = lines.into_values().max_by_key(|line| line.1) else { return };
-        let (why, part) = (Reason::GcDue.explanation(), ratio(bytes, all));
-        findings.add_at(spot, Cost { why, seconds: seconds * part, count, cause: Cause::Script }, || {
+        let (why, part, at) = (Reason::GcDue.explanation(), ratio(bytes, all), spot.position());
+        let on_line = |id| times.in_trace(id, |&point| names::position(times.step(point)) == at);
+        let allocating: f64 = self.traces().map(|(id, ..)| on_line(id)).sum();
+        findings.add_at(spot, Cost { why, seconds: seconds * part + allocating, count, cause: Cause::Script }, || {
             let (share, part) = (100.0 * seconds / times.total, 100.0 * part);
             advise(
                 &format!("The collector takes {share:.0}% of the run, and {part:.0}% of all memory is allocated here."),

@@ -4,6 +4,7 @@
 //! notes addresses. Everything else is worked out when a report is asked for. Nothing in this module may change what
 //! the JIT decides, so it never allocates on the Lua heap and never resets a count that the policy reads.
 
+mod cost;
 mod decisions;
 mod events;
 mod exits;
@@ -14,6 +15,8 @@ mod listing;
 mod names;
 mod sampler;
 mod times;
+#[cfg(test)]
+mod tests;
 mod traces;
 
 use super::Jit;

@@ -164,13 +164,13 @@ impl Buffer {
         });
     }
 
-    /// Traces keep nothing on the machine's stack. So the first word below `top` that points into one, other than
-    /// at its aligned start, is where the running helper returns to.
+    /// Traces keep nothing on the machine's stack. So the first word below `top` that points into one is where the
+    /// running helper returns to, unless it is aligned like the start of a trace, which a saved register may hold.
     fn caller(&self, top: usize, sp: usize, link: usize) -> usize {
         let places = (1..=MOST_WORDS).map(|index| top.saturating_sub(8 * index)).take_while(|&place| place >= sp);
         // SAFETY: these words are on the part of this thread's stack that is in use.
         let words = places.map(|place| unsafe { (place as *const usize).read_volatile() });
-        let mut returns = words.chain([link]).filter(|word| self.code.contains(word) && !word.is_multiple_of(64));
-        returns.next().map_or(0, |word| word - 1)
+        let pointers = words.chain([link]).filter(|word| self.code.contains(word));
+        pointers.clone().find(|word| !word.is_multiple_of(64)).or(pointers.last()).map_or(0, |word| word - 1)
     }
 }

@@ -11,7 +11,7 @@ use crate::jit::record::Step;
 use crate::jit::trace::TraceId;
 use crate::jit::{Jit, helpers};
 use crate::runtime::Profile;
-use crate::stats::{Phase, Shares, Stack};
+use crate::stats::{Phase, Reason, Shares, Stack};
 use std::collections::BTreeMap;
 
 /// Where in a trace some time was spent.
@@ -41,7 +41,7 @@ pub struct Times<'a> {
     places: BTreeMap<(Phase, Place), f64>,
     pub total: f64,
     /// Without the library functions that traces call.
-    pub in_traces: BTreeMap<Point, f64>,
+    in_traces: BTreeMap<Point, f64>,
     /// In leaving by an exit, and in the interpreter from then until the next trace.
     pub after_exits: BTreeMap<(TraceId, ExitId), f64>,
     pub compiling: BTreeMap<TraceId, f64>,
@@ -91,6 +91,9 @@ impl<'a> Times<'a> {
                 let step = trace.exits[exit as usize].step;
                 Some((exit, Point { trace: id, step, is_in_loop: false, is_in_helper: false }))
             });
+            let is_stepped = sample.phase == Phase::Library && jit.zip(exit).is_some_and(|(jit, (exit, point))| {
+                jit.traces[point.trace as usize].exits[exit as usize].reason == Reason::Interpreted
+            });
             let (phase, place) = match sample.phase {
                 // What is in no trace is in the code that enters and leaves them.
                 Phase::Trace => match layout.as_ref().and_then(|layout| layout.locate(sample)) {
@@ -104,7 +107,7 @@ impl<'a> Times<'a> {
                 (Phase::Trace, Some(Place::Trace(point)), _) => {
                     *times.in_traces.entry(point).or_default() += sample.seconds
                 }
-                (Phase::Exit | Phase::Interpreter, _, Some((exit, point))) => {
+                (_, _, Some((exit, point))) if matches!(phase, Phase::Exit | Phase::Interpreter) || is_stepped => {
                     *times.after_exits.entry((point.trace, exit)).or_default() += sample.seconds;
                 }
                 (Phase::Compiler, ..) => *times.compiling.entry(sample.traces).or_default() += sample.seconds,
@@ -118,6 +121,12 @@ impl<'a> Times<'a> {
 
     pub fn seconds(&self, phase: Phase) -> f64 {
         self.places.iter().filter(|(place, _)| place.0 == phase).fold(0.0, |sum, (_, seconds)| sum + seconds)
+    }
+
+    /// The time in traces at the points that are `chosen`.
+    pub fn in_trace(&self, trace: TraceId, chosen: impl Fn(&Point) -> bool) -> f64 {
+        let start = |trace| Point { trace, step: 0, is_in_loop: false, is_in_helper: false };
+        self.in_traces.range(start(trace)..start(trace + 1)).filter(|(point, _)| chosen(point)).map(|(_, time)| time).sum()
     }
 
     pub fn shares(&self) -> Shares {

@@ -93,9 +93,7 @@ impl Recorder<'_> {
             None if id.has(ShapeId::STRING_HASH) => self.hash_value(table, name),
             _ if is_fixed => {
                 let reason = match () {
-                    () if real == self.state.globals || self.pc.op == crate::bytecode::Op::GetGlobal => {
-                        Invalidation::GlobalChanged
-                    }
+                    () if real == self.state.globals || self.reads_environment() => Invalidation::GlobalChanged,
                     () if seen.is_function() || self.pc.op == crate::bytecode::Op::GetMethod => {
                         Invalidation::MethodChanged
                     }
@@ -110,6 +108,13 @@ impl Recorder<'_> {
             }
             None => self.constant(Value::NIL),
         }
+    }
+
+    /// `GetGlobal` reads a field of any upvalue, but only those of `_ENV` are globals.
+    fn reads_environment(&self) -> bool {
+        let info = &self.frame.function;
+        let name = |index: u8| &info.chunk.strings[info.function.upvalues[index as usize].name as usize];
+        self.pc.op == crate::bytecode::Op::GetGlobal && **name(self.pc.b) == *b"_ENV"
     }
 
     /// `rawset(table, key, value)` for a short string that the source spells out.

@@ -1,0 +1,13 @@
+-- The class is complete before it is used.
+local Shape = {}
+function Shape:sides() return 4 end
+local Square = setmetatable({}, { __index = Shape })
+function Square:sides() return 4 end
+local square = setmetatable({}, { __index = Square })
+local function run()
+  local total = 0
+  for i = 1, 1000 do total = total + i * square:sides() end
+  return total
+end
+print(run())
+print(run())

@@ -1,0 +1,13 @@
+-- Both constructors use one order.
+math.randomseed(1)
+local points = {}
+for i = 1, 200000 do
+  points[i] = math.random(2) == 1 and { x = i, y = 1 } or { x = i, y = 2 }
+end
+local total = 0
+for _ = 1, 40 do
+  for i = 1, #points do
+    total = total + points[i].x
+  end
+end
+print(total)

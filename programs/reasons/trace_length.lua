@@ -1,0 +1,15 @@
+-- A loop has a long body.
+-- options: --jit-param trace_length=40
+-- after: --jit-param trace_length=2000
+local total = 0
+for i = 1, 1000 do
+  local x = i
+  x = (x * 31 + 7) % 65521 ~ x >> 1
+  x = (x * 33 + 8) % 65521 ~ x >> 2
+  x = (x * 35 + 9) % 65521 ~ x >> 3
+  x = (x * 37 + 10) % 65521 ~ x >> 4
+  x = (x * 39 + 11) % 65521 ~ x >> 5
+  x = (x * 41 + 12) % 65521 ~ x >> 1
+  total = total + x
+end
+print(total)

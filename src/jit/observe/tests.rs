@@ -1,0 +1,94 @@
+//! What can only be seen from inside: the traces of a JIT that is not observed, and samples that are made up.
+
+use super::sampler::Sample;
+use super::{Watch, jit_of};
+use crate::jit::emit::spill_offset;
+use crate::jit::regalloc::RESERVED_SLOTS;
+use crate::stats::{Phase, Report};
+use crate::{Options, Vm};
+
+fn run(path: &str, options: Options, watch: Option<Watch>) -> Vm {
+    let mut vm = Vm::new(options).unwrap();
+    vm.register("print", |_| Ok(Vec::new())).unwrap();
+    if let Some(watch) = watch {
+        vm.watch(watch);
+    }
+    vm.run_file(path, &[]).unwrap();
+    vm
+}
+
+fn everything() -> Watch {
+    Watch { listings: true, pages: true, ..Watch::default() }
+}
+
+#[test]
+fn observing_changes_no_trace() {
+    let programs = ["side_trace_budget", "split_recursive", "constant_collected", "code_memory_full", "megamorphic"];
+    let programs = programs.map(|name| format!("programs/reasons/{name}.lua"));
+    let cases = ["closures-per-iteration", "range-test-agrees-with-parts", "sunk-objects-escape-by-error-and-yield"];
+    for path in programs.into_iter().chain(cases.map(|name| format!("tests/cases/{name}.lua"))) {
+        let [plain, counted, listed] = [None, Some(Watch::default()), Some(everything())].map(|watch| {
+            let vm = run(&path, Options::default(), watch);
+            let traces = jit_of(&vm.state).unwrap().traces.iter();
+            // A trace that has died unobserved is forgotten.
+            let living = traces.enumerate().filter(|(_, trace)| trace.is_alive).map(|(id, trace)| {
+                let counts: Vec<_> = trace.exit_states.iter().map(|exit| exit.count).collect();
+                (id, trace.code_bytes, trace.end, trace.steps.len(), trace.exits.clone(), counts)
+            });
+            (living.collect::<Vec<_>>(), jit_of(&vm.state).unwrap().traces.len(), vm.state.collections)
+        });
+        assert!(plain.1 > 0, "{path} has no trace");
+        assert!(plain == counted && plain == listed, "{path}");
+    }
+}
+
+/// Counts the instructions that touch spill slots in the disassembly, which knows nothing of the allocator.
+#[test]
+fn spills_and_reloads_are_those_in_the_machine_code() {
+    let params = vec![("peeling".into(), "off".into())];
+    let options = Options { stress: vec!["regs".into()], params, ..Options::default() };
+    let report = run("tests/cases/many-live-values-at-exit.lua", options, Some(everything())).stats().unwrap();
+    let slots: Vec<_> = (RESERVED_SLOTS..512).map(|slot| format!("{:#x}]", spill_offset(slot))).collect();
+    for trace in &report.traces {
+        let rows = trace.listing.iter().flat_map(|listing| &listing.asm).map(|row| &row.text);
+        let is_on_state = |text: &&String| text.contains("[rbp+") || text.contains("[x19, ");
+        let accesses = rows.filter(is_on_state).filter(|text| slots.iter().any(|slot| text.contains(slot)));
+        let (stores, loads): (Vec<_>, Vec<_>) = accesses.partition(|text| text.contains("], ") || text.contains(" str "));
+        let moves = trace.regalloc.moves;
+        assert_eq!((stores.len() as u64, loads.len() as u64), (moves.spills, moves.reloads), "trace {}", trace.id);
+    }
+    assert!(report.traces.iter().any(|trace| trace.regalloc.moves.spills > 0 && trace.regalloc.moves.reloads > 0));
+}
+
+/// A report in which each run of a trace took `seconds`, spread evenly over its code.
+fn with_even_samples(path: &str, seconds: f64) -> Report {
+    let vm = run(path, Options::default(), Some(Watch::default()));
+    let (jit, mut samples) = (jit_of(&vm.state).unwrap(), Vec::new());
+    for counted in vm.stats().unwrap().traces {
+        let (code, traces) = (jit.traces[counted.id as usize].code.clone(), jit.traces.len() as u32);
+        let (seconds, phase) = (seconds * counted.runs as f64 / code.len() as f64, Phase::Trace);
+        let sample = |address| Sample { seconds, phase, address, is_in_helper: false, counter: 0, exit: 0, traces };
+        samples.extend(code.map(sample));
+    }
+    super::Monitor::default().report_with(&vm.state, &samples)
+}
+
+#[test]
+fn the_first_finding_names_the_line_the_value_and_the_remedy() {
+    let report = with_even_samples("programs/examples/type-change.lua", 4e-9);
+    let finding = &report.timing.findings[0];
+    assert_eq!((finding.reason, finding.at.line, &*finding.source), ("type_mismatch", 16, "total = total + body.vx * mass"));
+    assert!(finding.message.starts_with("`body.vx` is ") && finding.message.contains("0.0"), "{}", finding.message);
+    assert!(finding.message.contains("a float in 50%") && finding.message.contains("an integer in 50%"), "{}", finding.message);
+    assert!(report.timing.shares.traces > 0.999);
+    let stack = report.timing.stacks.iter().find(|stack| stack.frames.len() == 2).expect("a call is inlined");
+    assert_eq!([&*stack.frames[0].0, &*stack.frames[1].0], ["main chunk", "momentum"]);
+}
+
+#[test]
+fn branches_and_mended_programs_get_no_advice() {
+    for name in ["side_trace_budget", "type_mismatch.after", "shape_mismatch.after"] {
+        let report = with_even_samples(&format!("programs/reasons/{name}.lua"), 40e-9);
+        assert!(report.timing.findings.is_empty(), "{name}: {:?}", report.timing.findings);
+    }
+}
