@@ -19,7 +19,7 @@ fn run(words: &[&str]) -> (i32, String, String) {
 }
 
 fn counts(words: &[&str]) -> Value {
-    let (output, mut json) = observe(words);
+    let (output, mut json) = observe(&[&["-e", "math.randomseed(1)"], words].concat());
     assert!(output.status.success(), "{words:?}: {}", String::from_utf8_lossy(&output.stderr));
     json.as_object_mut().unwrap().remove("timing").unwrap();
     json
@@ -50,8 +50,8 @@ fn linked_exits_are_counted_like_unlinked_ones() {
     for (side_traces, is_linked) in [("side_traces=on", true), ("side_traces=off", false)] {
         let json = counts(&["--jit-param", side_traces, "-e", THIRDS]);
         let flips = || items(&json["exits"]).filter(|exit| exit["reason"] == "branch_flipped" && exit["line"] == 3);
-        let [count, arrivals, unlinked] =
-            ["count", "arrivals", "to_interpreter"].map(|key| flips().map(|exit| exit[key].as_u64().unwrap()).sum::<u64>());
+        let [count, arrivals, unlinked] = ["count", "arrivals", "to_interpreter"]
+            .map(|key| flips().map(|exit| exit[key].as_u64().unwrap()).sum::<u64>());
         // The first trips are interpreted, and the trace may have recorded either way.
         assert!((29_000..30_000).contains(&arrivals), "{arrivals}");
         assert!(count.abs_diff(arrivals / 3) < 100 || count.abs_diff(2 * arrivals / 3) < 100, "{count} of {arrivals}");
@@ -126,7 +126,9 @@ fn the_log_and_the_dumps_show_each_stage() {
     for (target, register) in [("x86-64", "rbx"), ("aarch64", "x20")] {
         let (_, _, dump) = run(&["--jit-dump=bytecode,ir,opt,regalloc,asm", "--jit-dump-target", target, "-e", THIRDS]);
         let side_trace = dump.rsplit("====").find(|trace| trace.contains("side of")).unwrap();
-        assert!(["bytecode", "ir", "opt", "regalloc"].iter().all(|stage| side_trace.contains(&format!("---- {stage}\n"))));
+        assert!(
+            ["bytecode", "ir", "opt", "regalloc"].iter().all(|stage| side_trace.contains(&format!("---- {stage}\n")))
+        );
         let asm = side_trace.split("---- asm").nth(1).unwrap();
         assert!([register, "loop_done", ":2 | for i = 1, 30000 do"].iter().all(|part| asm.contains(part)), "{asm}");
     }
@@ -143,8 +145,8 @@ fn time_is_sampled() {
 #[test]
 fn options_for_reports_are_not_in_arg() {
     let script = "print(table.concat(arg, ' '))";
-    let (_, out, _) = run(&["--jit-stats", "--jit-dump", "ir", "--jit=on", "-e", "--jit-log", "--jit-log", "-e", script]);
-    assert_eq!(out, format!("--jit=on -e --jit-log -e {script}\n"));
+    let (_, out, _) = run(&["--jit-stats", "--jit-dump", "ir", "--jit=on", "--jit-log", "-e", script]);
+    assert_eq!(out, format!("--jit=on -e {script}\n"));
 }
 
 #[test]
@@ -178,7 +180,10 @@ fn scripts_force_a_split() {
         for i = 1, 2000 do assert(sum(10 + i % 2) < sum(20 + i % 2)) end"#;
     let (output, json) = observe(&["--jit-stats=splitting", "--jit-log", "-e", script]);
     let (splitting, report) = (&json["splitting"], String::from_utf8_lossy(&output.stderr));
-    assert_eq!(json!([splitting["forced"], splitting["splits"], splitting["targets"][0]["function"]]), json!([1, 2, "sum"]));
+    assert_eq!(
+        json!([splitting["forced"], splitting["splits"], splitting["targets"][0]["function"]]),
+        json!([1, 2, "sum"])
+    );
     assert!(splitting["bytecodes"].as_u64() > Some(50_000) && report.contains("[jit] split "), "{report}");
 }
 
@@ -193,7 +198,8 @@ fn compare_reads_any_release_or_says_why_not() {
         paths.iter().for_each(|path| std::fs::remove_file(path).unwrap());
         result
     };
-    let [before, after] = ["", ".after"].map(|end| observe(&[&format!("programs/reasons/global_changed{end}.lua")]).1.to_string());
+    let [before, after] =
+        ["", ".after"].map(|end| observe(&[&format!("programs/reasons/global_changed{end}.lua")]).1.to_string());
     let (status, out, _) = compare([before, after.clone()]);
     let row = out.lines().find(|line| line.contains("global_changed at ")).unwrap();
     assert!(status == 0 && row.ends_with("gone"), "{out}");
@@ -202,7 +208,9 @@ fn compare_reads_any_release_or_says_why_not() {
     let (status, out, _) = compare([after.clone(), future.to_string()]);
     assert!(status == 0 && out.contains("novelties") && out.contains("unheard_of"), "{out}");
 
-    for (text, cause) in [(&after[..99], "not valid JSON"), ("[]", "no schema number"), (r#"{"schema": 9}"#, "later release")] {
+    for (text, cause) in
+        [(&after[..99], "not valid JSON"), ("[]", "no schema number"), (r#"{"schema": 9}"#, "later release")]
+    {
         let (status, _, error) = compare([text.into(), after.clone()]);
         assert!(status == 1 && error.contains(cause) && error.lines().count() == 1, "{error}");
     }

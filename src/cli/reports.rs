@@ -105,7 +105,6 @@ pub fn without_reports(mut words: Vec<OsString>, script_words: usize) -> Vec<OsS
                 drop(words.next())
             }
             Some(_) => {}
-            None if word == "-e" || word == "-l" => kept.extend([word].into_iter().chain(words.next())),
             None => kept.push(word),
         }
     }

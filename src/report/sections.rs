@@ -48,7 +48,12 @@ fn exits(page: &mut Page, report: &Report) {
             [
                 exit.at.to_string(),
                 exit.reason.name().into(),
-                format!("{}/{}", exit.trace, exit.exit),
+                format!(
+                    "{}/{}{}",
+                    exit.trace,
+                    exit.exit,
+                    exit.loop_exit.map(|copy| format!(",{copy}")).unwrap_or_default()
+                ),
                 number(exit.count),
                 number(exit.arrivals),
                 percent(ratio(exit.count, exit.arrivals)),

@@ -75,8 +75,9 @@ pub struct ExitCount {
     #[serde(flatten)]
     pub at: Position,
     pub trace: u32,
-    /// Its number in the trace.
+    /// Its number in the trace, and that of its copy in the loop's body. The counts are of both.
     pub exit: u32,
+    pub loop_exit: Option<u32>,
     pub count: u64,
     pub arrivals: u64,
     pub to_interpreter: u64,

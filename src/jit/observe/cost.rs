@@ -97,7 +97,9 @@ impl Run<'_> {
     fn way_back(&self, side: TraceId, times: &Times) -> f64 {
         let side = &self.jit.traces[side as usize];
         let is_loop = |&id: &TraceId| self.jit.traces[id as usize].end == End::Loop && self.thick_exits(id).is_none();
-        let Some(target) = side.target.and_then(|entry| self.jit.entries[entry].trace).filter(is_loop) else { return 0.0 };
+        let Some(target) = side.target.and_then(|entry| self.jit.entries[entry].trace).filter(is_loop) else {
+            return 0.0;
+        };
         let [entry, body] = [false, true].map(|wanted| self.work(target, times, |_, block| block == wanted));
         entry.excess(body.pace()).max(0.0) * ratio(side.end_count.get(), self.flows[target as usize].entries)
     }

@@ -42,6 +42,28 @@ fn key(sites: &Sites, trace: &Trace, exit: ExitId) -> Option<SiteKey> {
         .then(|| (function, line, reason, kinds::subject(trace, exit)))
 }
 
+/// Each exit, with its copy in the loop's body if it has one. To a user, a guard that peeling has doubled is one guard.
+fn with_copies(trace: &Trace) -> Vec<(ExitId, Option<ExitId>)> {
+    let (mut pairs, mut next) = (Vec::<(ExitId, _)>::new(), 0);
+    let question = |exit: ExitId| {
+        let info = trace.exits[exit as usize];
+        (info.step, info.reason, info.subject)
+    };
+    for (exit, state) in (0..).zip(&trace.exit_states) {
+        let is_original = |&(other, _): &(ExitId, _)| {
+            !trace.exit_states[other as usize].is_in_loop && question(other) == question(exit)
+        };
+        match state.is_in_loop.then(|| pairs[next..].iter().position(is_original)).flatten() {
+            Some(skipped) => {
+                pairs[next + skipped].1 = Some(exit);
+                next += skipped + 1;
+            }
+            None => pairs.push((exit, None)),
+        }
+    }
+    pairs
+}
+
 impl Site<'_> {
     pub fn is_generic(&self) -> bool {
         self.step.frame.function.is(self.step.index as usize, Mark::Generic)
@@ -149,22 +171,28 @@ impl<'a> Run<'a> {
         }
         let mut exits = Vec::new();
         for (id, trace, flow) in self.traces() {
-            for (exit, counts) in (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0) {
+            for (exit, copy) in with_copies(trace) {
+                let both = || [exit].into_iter().chain(copy).map(|exit| &flow.exits[exit as usize]);
+                let count = both().map(|counts| counts.count).sum();
+                if count == 0 {
+                    continue;
+                }
                 let (step, reason) = (trace.step(exit), trace.exits[exit as usize].reason);
                 let target = trace.target.filter(|_| exit == trace.last_exit());
-                let linked_to = target.and_then(|entry| self.jit.entries[entry].trace);
+                let side_trace = both().max_by_key(|counts| counts.count).and_then(|counts| counts.side_traces.first());
                 exits.push(ExitCount {
                     reason,
                     op: names::operation(names::instr(step).op),
                     at: names::position(step),
                     trace: id,
                     exit: exit.into(),
-                    count: counts.count,
-                    arrivals: counts.arrivals,
-                    to_interpreter: counts.came_out,
+                    loop_exit: copy.map(u32::from),
+                    count,
+                    arrivals: both().map(|counts| counts.arrivals).sum(),
+                    to_interpreter: both().map(|counts| counts.came_out).sum(),
                     routine: reason.is_routine(),
-                    linked_to: counts.side_traces.first().copied().or(linked_to),
-                    detail: details.remove(&(id, exit)).unwrap_or_default(),
+                    linked_to: side_trace.copied().or(target.and_then(|entry| self.jit.entries[entry].trace)),
+                    detail: details.remove(&(id, exit)).or_else(|| details.remove(&(id, copy?))).unwrap_or_default(),
                 });
             }
         }

@@ -20,6 +20,8 @@ const LEAST_SHARE: f64 = 0.02;
 const LEAST_SECONDS: f64 = 0.004;
 /// Every program that keeps data needs the collector, so it takes more of that.
 const LEAST_COLLECTOR_SHARE: f64 = 0.2;
+/// Unless this many times as much is allocated as is ever live, a program is only building up its data.
+const LEAST_TURNOVER: u64 = 4;
 
 /// Gathers the costs that have one reason and one line.
 #[derive(Default)]
@@ -120,8 +122,7 @@ impl Run<'_> {
     fn find_generic(&self, findings: &mut Findings, sites: &Sites, times: &Times) {
         let mut generic = BTreeMap::new();
         for (id, trace, flow) in self.traces() {
-            let is_generic =
-                |step: &&Step| step.frame.function.is(step.index as usize, Mark::Generic);
+            let is_generic = |step: &&Step| step.frame.function.is(step.index as usize, Mark::Generic);
             for (index, step) in (0..).zip(&trace.steps).filter(|(_, step)| is_generic(step)) {
                 let site = generic.entry((step.frame.function.id, step.index)).or_insert((step, 0.0, 0));
                 site.1 += times.in_trace(id, |point| point.step == index);
@@ -149,7 +150,8 @@ impl Run<'_> {
         /// What an object is taken to weigh if a helper makes it.
         const USUAL_BYTES: usize = 48;
         let seconds = times.seconds(Phase::Collector);
-        if seconds < LEAST_COLLECTOR_SHARE * times.total {
+        let is_mostly_kept = self.collected.allocated_bytes < LEAST_TURNOVER * self.collected.peak_live_bytes;
+        if seconds < LEAST_COLLECTOR_SHARE * times.total || is_mostly_kept {
             return;
         }
         let mut lines = BTreeMap::new();

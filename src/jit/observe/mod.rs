@@ -14,9 +14,9 @@ mod kinds;
 mod listing;
 mod names;
 mod sampler;
-mod times;
 #[cfg(test)]
 mod tests;
+mod times;
 mod traces;
 
 use super::Jit;

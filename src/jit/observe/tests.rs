@@ -10,6 +10,7 @@ use crate::{Options, Vm};
 fn run(path: &str, options: Options, watch: Option<Watch>) -> Vm {
     let mut vm = Vm::new(options).unwrap();
     vm.register("print", |_| Ok(Vec::new())).unwrap();
+    vm.run("seed", "math.randomseed(1)").unwrap();
     if let Some(watch) = watch {
         vm.watch(watch);
     }
@@ -53,7 +54,8 @@ fn spills_and_reloads_are_those_in_the_machine_code() {
         let rows = trace.listing.iter().flat_map(|listing| &listing.asm).map(|row| &row.text);
         let is_on_state = |text: &&String| text.contains("[rbp+") || text.contains("[x19, ");
         let accesses = rows.filter(is_on_state).filter(|text| slots.iter().any(|slot| text.contains(slot)));
-        let (stores, loads): (Vec<_>, Vec<_>) = accesses.partition(|text| text.contains("], ") || text.contains(" str "));
+        let (stores, loads): (Vec<_>, Vec<_>) =
+            accesses.partition(|text| text.contains("], ") || text.contains(" str "));
         let moves = trace.regalloc.moves;
         assert_eq!((stores.len() as u64, loads.len() as u64), (moves.spills, moves.reloads), "trace {}", trace.id);
     }
@@ -77,9 +79,16 @@ fn with_even_samples(path: &str, seconds: f64) -> Report {
 fn the_first_finding_names_the_line_the_value_and_the_remedy() {
     let report = with_even_samples("programs/examples/type-change.lua", 4e-9);
     let finding = &report.timing.findings[0];
-    assert_eq!((finding.reason, finding.at.line, &*finding.source), ("type_mismatch", 16, "total = total + body.vx * mass"));
+    assert_eq!(
+        (finding.reason, finding.at.line, &*finding.source),
+        ("type_mismatch", 16, "total = total + body.vx * mass")
+    );
     assert!(finding.message.starts_with("`body.vx` is ") && finding.message.contains("0.0"), "{}", finding.message);
-    assert!(finding.message.contains("a float in 50%") && finding.message.contains("an integer in 50%"), "{}", finding.message);
+    assert!(
+        finding.message.contains("a float in 50%") && finding.message.contains("an integer in 50%"),
+        "{}",
+        finding.message
+    );
     assert!(report.timing.shares.traces > 0.999);
     let stack = report.timing.stacks.iter().find(|stack| stack.frames.len() == 2).expect("a call is inlined");
     assert_eq!([&*stack.frames[0].0, &*stack.frames[1].0], ["main chunk", "momentum"]);

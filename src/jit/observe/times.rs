@@ -91,9 +91,10 @@ impl<'a> Times<'a> {
                 let step = trace.exits[exit as usize].step;
                 Some((exit, Point { trace: id, step, is_in_loop: false, is_in_helper: false }))
             });
-            let is_stepped = sample.phase == Phase::Library && jit.zip(exit).is_some_and(|(jit, (exit, point))| {
-                jit.traces[point.trace as usize].exits[exit as usize].reason == Reason::Interpreted
-            });
+            let is_stepped = sample.phase == Phase::Library
+                && jit.zip(exit).is_some_and(|(jit, (exit, point))| {
+                    jit.traces[point.trace as usize].exits[exit as usize].reason == Reason::Interpreted
+                });
             let (phase, place) = match sample.phase {
                 // What is in no trace is in the code that enters and leaves them.
                 Phase::Trace => match layout.as_ref().and_then(|layout| layout.locate(sample)) {
@@ -126,7 +127,11 @@ impl<'a> Times<'a> {
     /// The time in traces at the points that are `chosen`.
     pub fn in_trace(&self, trace: TraceId, chosen: impl Fn(&Point) -> bool) -> f64 {
         let start = |trace| Point { trace, step: 0, is_in_loop: false, is_in_helper: false };
-        self.in_traces.range(start(trace)..start(trace + 1)).filter(|(point, _)| chosen(point)).map(|(_, time)| time).sum()
+        self.in_traces
+            .range(start(trace)..start(trace + 1))
+            .filter(|(point, _)| chosen(point))
+            .map(|(_, time)| time)
+            .sum()
     }
 
     pub fn shares(&self) -> Shares {
