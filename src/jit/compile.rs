@@ -32,6 +32,7 @@ impl Jit {
         Plan {
             may_retry: false,
             over_budget: false,
+            is_short: false,
             starts_generic: false,
             max_length: (self.params.trace_length.min(8000) as usize) >> attempts.saturating_sub(RETRIES).min(8),
             can_round: self.backend.can_round(),
@@ -55,7 +56,7 @@ impl Jit {
         // There is no point in a version of a loop that does not loop, so that is tried for longer.
         let may_retry = attempts < if entry.version > 0 { 4 * RETRIES } else { RETRIES } && !self.stress.eager;
         let failures = attempts.saturating_sub(if entry.version > 0 { 3 * RETRIES } else { 0 });
-        let plan = Plan { may_retry, ..self.plan(failures) };
+        let plan = Plan { may_retry, is_short: entry.kind == EntryKind::Merge, ..self.plan(failures) };
         self.compile(state, Origin::Root(id), place, plan, !is_return)
     }
 
@@ -270,7 +271,7 @@ impl Jit {
             }
             Origin::Side(parent, exit) => {
                 let root = self.traces[id as usize].root;
-                self.traces[root as usize].tree_size += 1;
+                self.traces[root as usize].tree_size += self.traces[id as usize].steps.len() as u32;
                 let exit_state = &mut self.traces[parent as usize].exit_states[exit as usize];
                 (exit_state.side_trace, exit_state.attempts) = (Some(id), 0);
                 self.link(parent, exit, id);

@@ -68,7 +68,7 @@ impl Jit {
             match (trace.origin, trace.root) {
                 (Origin::Root(entry), _) => self.set_trace(state, entry, None),
                 (Origin::Side(parent, exit), root) => {
-                    self.traces[root as usize].tree_size -= 1;
+                    self.traces[root as usize].tree_size -= self.traces[id as usize].steps.len() as u32;
                     let parent_trace = &mut self.traces[parent as usize];
                     if parent_trace.is_alive {
                         let exit_state = &mut parent_trace.exit_states[exit as usize];
@@ -122,6 +122,7 @@ impl Jit {
         self.drop_for(state, self.living().collect(), Invalidation::CodeMemoryFull);
         self.memory.truncate(self.first_trace_address);
         self.code_bytes = 0;
+        self.budget.flushes += 1;
     }
 
     pub(super) fn drop_at_random(&mut self, state: &State) {

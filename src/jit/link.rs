@@ -251,7 +251,10 @@ impl Jit {
         let (mut pc, mut site) = (entry.pc, entry.pc.offset(-1));
         let countdown =
             code.map_or(self.params.hot_loop as i32, |code| self.stubs.enter.wrapping_sub(code as usize) as i32);
-        entry.triggers().for_each(|trigger| trigger.set_countdown(countdown));
+        for mut trigger in entry.triggers() {
+            trigger.set_countdown(countdown);
+            trigger.c = if trigger.op == crate::bytecode::Op::EnterLibrary { trigger.c } else { 0 };
+        }
 
         match entry.kind {
             EntryKind::Call => pc.k = code.unwrap_or(state.hot.unlinked_call),

@@ -73,7 +73,7 @@ pub struct Trace {
     pub dependencies: Dependencies,
     /// How many side traces in a row, ending with this one, started from guards of the same instruction.
     pub chain: u32,
-    /// Of a root: how many side traces its tree has.
+    /// Of a root: how many bytecodes the side traces of its tree hold.
     pub tree_size: u32,
     /// Which version of the loop at its end it goes on in.
     pub version: u32,

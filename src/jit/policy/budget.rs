@@ -9,6 +9,8 @@ use super::Params;
 #[derive(Default)]
 pub struct Budget {
     recorded: u64,
+    /// How often code memory has filled. Each time doubles the thresholds, so that what fits is the hottest.
+    pub flushes: u32,
 }
 
 impl Budget {
@@ -21,7 +23,7 @@ impl Budget {
 
     /// What a threshold has grown to.
     pub fn scale(&self, threshold: u32, params: &Params) -> u64 {
-        u64::from(threshold)
-            * (1 + self.recorded / u64::from(params.thrift.max(1))).min(params.most_thrift.max(1).into())
+        let thrift = (1 + self.recorded / u64::from(params.thrift.max(1))).min(params.most_thrift.max(1).into());
+        u64::from(threshold).saturating_mul(thrift << self.flushes.min(12)).min(1 << 32)
     }
 }

@@ -64,7 +64,7 @@ params! {
     thrift: u32 = 1500, "Bytecodes recorded for each time that the four thresholds above are added again";
     most_thrift: u32 = 50, "The most that those thresholds are multiplied by";
     side_traces: bool = true, "Compile the paths that hot exits take";
-    side_budget: u32 = 40, "Side traces in one tree before new ones end where paths merge";
+    side_budget: u32 = 500, "Bytecodes in the side traces of one tree before new ones end where paths merge";
     polymorphism: u32 = 5, "Side traces for the kinds of value at one site before it takes any";
     shapes: u32 = 3, "Shapes that the interpreter may have met at a site before it is recorded to take any";
     trace_length: u32 = 2000, "Instructions after which a trace is ended, at most 8000";
@@ -72,7 +72,7 @@ params! {
     unroll: u32 = 4, "Most trips of an inner loop with constant bounds that is unrolled";
     inlining: bool = true, "Record through calls";
     inline_small: u32 = 24, "Cost of a callee that is always inlined";
-    inline_size: u32 = 160, "Highest cost of an inlined callee; doubled if the call specializes it";
+    inline_size: u32 = 80, "Highest cost of an inlined callee; doubled if the call specializes it";
     inline_depth: u32 = 10, "Most frames inlined in one another";
     splitting: bool = true, "Give a function that its callers make polymorphic a copy for each";
     split_size: u32 = 400, "Bytecodes in the largest function that is split";

@@ -16,6 +16,7 @@ use std::rc::Rc;
 
 const TOP: usize = offset_of!(State, stack) + offset_of!(Stack, top);
 const MAX_STEPS: usize = 8000;
+const SHORT_STEPS: usize = 24;
 
 impl Recorder<'_> {
     /// Ends the trace before the current instruction, if this is a place to. Says whether the trace is to be kept.
@@ -43,7 +44,8 @@ impl Recorder<'_> {
             let is_header = self.is(Mark::LoopHeader) && !self.unrolled.contains(&self.pc);
             let has_merged =
                 is_merge && self.own_loop.is_none() && self.frame.caller.is_none() && (self.has_trace)(self.pc);
-            if !(is_header || has_merged || self.must_link) {
+            let is_long_enough = is_merge && self.plan.is_short && self.steps.len() > SHORT_STEPS;
+            if !(is_header || has_merged || is_long_enough || self.must_link) {
                 return None;
             }
         }

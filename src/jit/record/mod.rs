@@ -118,6 +118,8 @@ pub struct Plan {
     pub may_retry: bool,
     /// End at the first place where paths merge.
     pub over_budget: bool,
+    /// It starts where paths merge, so it ends at a later such place before it has repeated much of another trace.
+    pub is_short: bool,
     /// The first instruction has seen too many kinds of value.
     pub starts_generic: bool,
     pub max_length: usize,
