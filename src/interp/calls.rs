@@ -1,7 +1,7 @@
 //! Calls and returns in their general form.
 
 use super::Stop;
-use super::dispatch::closure_at;
+use super::fast::closure_at;
 use crate::bytecode::{MULTI, Op};
 use crate::runtime::{Error, Event, Frame, Gc, Link, Native, Pc, Result, Slot, State, Tag, Value, Visibility};
 

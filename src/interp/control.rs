@@ -4,7 +4,7 @@
 //! like any other, so a yield can cross them and a trace can inline them.
 
 use super::Stop;
-use super::dispatch::closure_at;
+use super::fast::closure_at;
 use crate::bytecode::{Capture, Chunk, Function, Instr, MULTI, Op, Upvalue};
 use crate::runtime::{
     Closure, Coroutine, Error, Event, Frame, Gc, Interrupt, MAX_NESTING, MetaCall, Result, Slot, State,

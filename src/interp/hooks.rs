@@ -3,7 +3,7 @@
 //! Events are found by looking at each instruction before it runs, so the dispatch loop knows nothing of them.
 
 use super::Stop;
-use super::dispatch::closure_at;
+use super::fast::closure_at;
 use crate::bytecode::Op;
 use crate::runtime::{Frame, Gc, Hook, HostCall, Link, Native, Result, Slot, State, Transfer, Value, Visibility};
 

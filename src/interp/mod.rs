@@ -6,6 +6,7 @@
 mod calls;
 mod control;
 mod dispatch;
+mod fast;
 mod hooks;
 mod host;
 mod slow;

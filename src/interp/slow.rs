@@ -1,7 +1,7 @@
 //! The slow path of each instruction: any operands, metamethods and errors.
 
 use super::Stop;
-use super::dispatch::closure_at;
+use super::fast::closure_at;
 use crate::bytecode::{Family, MULTI, Op, Operand, Relation};
 use crate::runtime::{
     Builtin, Error, Event, Frame, Gc, Link, Meta, MetaCall, Outcome, Pc, Result, ShapeId, Slot, State,

@@ -67,7 +67,7 @@ impl Jit {
         let (info, step, place) = (parent.exits[exit as usize], parent.step(exit).clone(), parent.place(exit).clone());
         let (function, index) = (&step.frame.function, step.index as usize);
         let is_traversal = function.function.code[index].op == crate::bytecode::Op::IterCall;
-        if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested)
+        if matches!(info.reason, Reason::TypeMismatch | Reason::TypeTested | Reason::NumberRange)
             || is_traversal && info.reason == Reason::ShapeMismatch
         {
             function.mark(index, Mark::Untyped);

@@ -75,8 +75,9 @@ pub fn lower(request: &Request) -> Option<Lowered> {
             code.extend(stub.map(|mach| Emitted { mach, role: Role::Cold, source }));
         }
     }
-    let lowered = Lowered { code, homes, ticks };
+    let mut lowered = Lowered { code, homes, ticks };
     debug_assert_eq!(crate::jit::regalloc::check(request, &lowered), Ok(()), "in the allocation of\n{ir}");
+    super::rotate::rotate(&mut lowered.code, Label(ir.exits.len() as u32), Label(lowering.labels));
     Some(lowered)
 }
 

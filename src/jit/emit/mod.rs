@@ -6,6 +6,7 @@ mod encoding;
 mod lower;
 mod mach;
 mod memory;
+mod rotate;
 #[cfg(test)]
 mod tests;
 mod x64;

@@ -22,7 +22,8 @@ impl Builder {
 
     pub fn binary(&mut self, op: Binary, left: Ref, right: Ref) -> Ref {
         let (mut left, mut right) = (self.cast(left, op.class()), self.cast(right, op.class()));
-        if op.commutes() && self.constant(left).is_some() {
+        let is_number = |bits: u64| !f64::from_bits(bits).is_nan();
+        if self.constant(left).is_some_and(|bits| op.commutes() || op == Binary::FMul && is_number(bits)) {
             std::mem::swap(&mut left, &mut right);
         }
         if let Some(constant) = self.constant(right)
@@ -51,6 +52,7 @@ impl Builder {
             }
             Binary::Mul | Binary::And if constant == 0 => return Some(self.int(0)),
             Binary::And if signed == -1 => return Some(left),
+            Binary::FMul if constant == 2f64.to_bits() => return Some(self.binary(Binary::FAdd, left, left)),
             Binary::Add if let Some(inside) = self.inside(left, signed) => return Some(inside),
             _ => {}
         }
@@ -81,6 +83,16 @@ impl Builder {
             Some(bits) => self.bits(op.result(), op.apply(bits)),
             None => self.share(Op::Unary(op), op.result(), &[value]),
         }
+    }
+
+    /// If a float was made by dividing an integer by a positive whole constant: those two.
+    pub fn as_quotient(&self, name: Ref) -> Option<(Ref, i64)> {
+        let divided = self.made_by(Binary::FDiv, name).map(|(dividend, bits)| (dividend, f64::from_bits(bits)));
+        let multiplied = self.made_by(Binary::FMul, name).filter(|(_, bits)| bits << 12 == 0);
+        let (dividend, divisor) =
+            divided.or(multiplied.map(|(dividend, bits)| (dividend, f64::from_bits(bits).recip())))?;
+        let divisor = crate::bytecode::arith::float_to_int(divisor).filter(|&divisor| divisor > 0)?;
+        (self.ir[dividend].op == Op::Unary(Unary::ToFloat)).then_some((self.ir[dividend].args[0], divisor))
     }
 
     /// 1 if the comparison holds, else 0.

@@ -13,7 +13,7 @@ pub enum Mark {
     LoopHeader = 1,
     /// More than one path leads here.
     Merge = 2,
-    /// The values that it reads have varied in type, so their tags are checked only where they are used.
+    /// Its values have varied in type or sign, so nothing is checked of them that it does not need.
     Untyped = 4,
     /// It has seen too many shapes, callees or counts, and is recorded in the form that takes any.
     Generic = 8,

@@ -4,6 +4,7 @@ use super::{Flow, Halt, Recorder, Sym};
 use crate::bytecode::Arith;
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Class, Cond, Ref, Region, Unary, Width};
+use crate::jit::policy::Mark;
 use crate::runtime::{Event, Str, Tag, is_joinable};
 use crate::stats::Reason;
 use std::mem::offset_of;
@@ -56,7 +57,13 @@ impl Recorder<'_> {
             }
             _ => {
                 let (x, y) = (self.integer(left).ok_or(Halt::Interpret)?, self.integer(right).ok_or(Halt::Interpret)?);
-                let result = self.int_arith(op, x, y, right.seen.to_int().unwrap_or(0))?;
+                let result = self.int_arith(
+                    op,
+                    x,
+                    y,
+                    left.seen.to_int() >= Some(0) && !self.is(Mark::Untyped),
+                    right.seen.to_int().unwrap_or(0),
+                )?;
                 self.typed(Tag::Int, result)
             }
         };
@@ -96,7 +103,7 @@ impl Recorder<'_> {
     }
 
     /// `seen` is what `y` is now.
-    fn int_arith(&mut self, op: Arith, x: Ref, y: Ref, seen: i64) -> Flow<Ref> {
+    fn int_arith(&mut self, op: Arith, x: Ref, y: Ref, is_positive: bool, seen: i64) -> Flow<Ref> {
         let op = match op {
             Arith::Add => Binary::Add,
             Arith::Sub => Binary::Sub,
@@ -121,7 +128,7 @@ impl Recorder<'_> {
             }
             _ => {
                 self.guard_with(Cond::Gt, y, 0, Reason::NumberRange);
-                return Ok(self.divide(op == Arith::Mod, x, y));
+                return Ok(self.divide(op == Arith::Mod, x, y, is_positive));
             }
         };
         Ok(self.b.binary(op, x, y))
@@ -131,14 +138,20 @@ impl Recorder<'_> {
     ///
     /// For a negative `x`, `x // y` is `~(~x // y)`, and `~x` is not negative. So flipping all bits by the sign, before
     /// and after, leaves an unsigned division of 63 bits. By a constant, that is a multiplication by its reciprocal.
-    fn divide(&mut self, wants_remainder: bool, x: Ref, y: Ref) -> Ref {
+    /// If `x` is not negative now, a guard takes the place of the flips, which the result would have to wait for.
+    pub(super) fn divide(&mut self, wants_remainder: bool, x: Ref, y: Ref, is_positive: bool) -> Ref {
         let divisor = self.b.constant(y);
         if let Some(divisor) = divisor.filter(|divisor| divisor.is_power_of_two()) {
             let (op, operand) =
                 if wants_remainder { (Binary::And, divisor - 1) } else { (Binary::Sar, divisor.ilog2().into()) };
             return self.b.binary_with(op, x, operand as i64);
         }
-        let sign = self.b.binary_with(Binary::Sar, x, 63);
+        let sign = if is_positive {
+            self.guard_with(Cond::Ge, x, 0, Reason::NumberRange);
+            self.b.int(0)
+        } else {
+            self.b.binary_with(Binary::Sar, x, 63)
+        };
         let magnitude = self.b.binary(Binary::Xor, x, sign);
         let quotient = match divisor {
             Some(divisor) => {

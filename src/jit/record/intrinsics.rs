@@ -225,6 +225,16 @@ impl Recorder<'_> {
     fn round_to_int(&mut self, op: Unary, number: Sym) -> Results {
         self.expect(number);
         let Some(seen) = number.seen.as_float() else { return Some(vec![number]) };
+        // `math.floor(x / 10)` is how older Lua spells `x // 10`, and while `x` is exact as a float they agree.
+        const EXACT: i64 = 1 << 53;
+        if let Some((dividend, divisor)) = self.b.as_quotient(number.bits).filter(|_| op == Unary::FFloor)
+            && (0.0..EXACT as f64 / 2.0).contains(&(seen * divisor as f64))
+        {
+            self.guard_with(Cond::Below, dividend, EXACT, Reason::NumberRange);
+            let divisor = self.b.int(divisor);
+            let quotient = self.divide(false, dividend, divisor, true);
+            return self.give(Tag::Int, quotient);
+        }
         let rounded = self.round(op, number.bits);
         self.truncate(rounded, seen).and_then(|int| self.give(Tag::Int, int))
     }
