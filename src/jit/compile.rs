@@ -168,7 +168,7 @@ impl Jit {
         watch: &mut Stopwatch,
     ) -> Option<TraceId> {
         self.times.observing += recording.observing_seconds;
-        let is_listed = self.journal.watch.listings;
+        let (is_listed, is_brief) = (self.journal.watch.listings, self.journal.watch.brief);
         let as_recorded = recording.as_recorded.take().or_else(|| is_listed.then(|| recording.ir.clone()));
         recording.ir.debug_verify(if recording.end == End::Loop { "peeling" } else { "recording" });
         if self.params.dead_code {
@@ -223,10 +223,10 @@ impl Jit {
                 Ir { insts: take(&mut ir.insts), steps: take(&mut ir.steps), ..Ir::default() }
             },
             params: params.to_vec(),
-            homes: lowered.homes,
+            sources: sources(&lowered.code, &code.offsets),
+            homes: if is_brief { Vec::new() } else { lowered.homes },
             as_recorded,
-            ops: lowered.code,
-            offsets: code.offsets,
+            ops: if is_brief { Vec::new() } else { lowered.code },
             decisions,
             savings,
             limit,
@@ -298,6 +298,12 @@ fn exit_states(ir: &Ir, ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Ve
         }
     }
     states
+}
+
+fn sources(ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Vec<(u32, super::ir::Ref)> {
+    let mut sources: Vec<_> = offsets.iter().zip(ops).map(|(&offset, op)| (offset, op.source)).collect();
+    sources.dedup_by_key(|run| run.1);
+    sources
 }
 
 fn homes(ir: &Ir, locations: &[Option<Loc>]) -> Vec<Home> {

@@ -89,13 +89,13 @@ pub struct Trace {
 pub struct Details {
     /// Without its exits and snapshots, which the trace has, unless listings are kept.
     pub ir: super::ir::Ir,
-    /// Where it finds each `Param`, and where exits find each value.
+    pub as_recorded: Option<super::ir::Ir>,
+    /// Where in the code each run of operations starts that belongs to one instruction.
+    pub sources: Vec<(u32, Ref)>,
+    /// Where it finds each `Param`, where exits find each value, and its code. A brief report needs none of these.
     pub params: Vec<Loc>,
     pub homes: Vec<Option<Loc>>,
-    pub as_recorded: Option<super::ir::Ir>,
     pub ops: Vec<Emitted>,
-    /// Where each of `ops` starts in the code.
-    pub offsets: Vec<u32>,
     pub decisions: Vec<Decision>,
     pub savings: Savings,
     pub limit: Option<Limit>,

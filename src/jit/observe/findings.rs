@@ -157,12 +157,12 @@ impl Run<'_> {
         let mut lines = BTreeMap::new();
         for (_, trace, flow) in self.traces() {
             let Some(details) = trace.details.as_deref() else { continue };
-            let mut last = None;
-            for (op, _, runs) in
-                super::traces::operations(details, flow).filter(|(op, ..)| last.replace(op.source) != Some(op.source))
-            {
-                let step = &trace.steps[details.ir.steps[op.source.index()] as usize];
-                let bytes = match (details.ir[op.source].op, names::instr(step).op) {
+            let (head, in_loop) = (details.ir.loop_head(), ratio(flow.trips, flow.trips + flow.entries));
+            for name in details.ir.refs() {
+                let index = details.ir.steps[name.index()] as usize;
+                let part = if head.is_some_and(|head| name > head) { in_loop } else { 1.0 - in_loop };
+                let (step, runs) = (&trace.steps[index], (part * flow.steps[index] as f64).round() as u64);
+                let bytes = match (details.ir[name].op, names::instr(step).op) {
                     (ir::Op::Alloc(class), _) => cell_size(class.into()),
                     (ir::Op::Call(_), Op::NewTable | Op::Closure | Op::Concat) => USUAL_BYTES,
                     _ => continue,

@@ -96,23 +96,26 @@ fn solve(trace: &Trace, flow: &mut Flow) {
     (1..flow.steps.len()).rev().for_each(|step| flow.steps[step - 1] += flow.steps[step]);
 }
 
+/// How often the interpreter ran each instruction of a function.
+fn counts(profile: &Profile) -> impl Iterator<Item = u64> {
+    let counts = profile.function.code.iter().zip(&profile.counts[..]);
+    counts.map(|(instr, count)| if starts_function(instr.op) { 0 } else { count.get() })
+}
+
+pub fn interpreted(profiles: &[Profile]) -> u64 {
+    profiles.iter().flat_map(counts).sum()
+}
+
 /// The count of every instruction, from both tiers.
 pub struct Lines<'a> {
     profiles: &'a [Profile],
     counts: FxHashMap<*const Function, Vec<u64>>,
-    pub interpreted: u64,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(profiles: &'a [Profile]) -> Lines<'a> {
-        let mut lines = Lines { profiles, counts: FxHashMap::default(), interpreted: 0 };
-        for Profile { function, counts, .. } in profiles {
-            let counts = function.code.iter().zip(&counts[..]);
-            let counts: Vec<_> = counts.map(|(instr, n)| if starts_function(instr.op) { 0 } else { n.get() }).collect();
-            lines.interpreted += counts.iter().sum::<u64>();
-            lines.counts.insert(Rc::as_ptr(function), counts);
-        }
-        lines
+        let counts = profiles.iter().map(|profile| (Rc::as_ptr(&profile.function), counts(profile).collect()));
+        Lines { profiles, counts: counts.collect() }
     }
 
     pub fn add(&mut self, trace: &Trace, flow: &Flow) {

@@ -43,6 +43,8 @@ pub struct Watch {
     pub uncounted: bool,
     /// Sample time. The process has one timer, so only one VM at a time gets samples.
     pub samples: bool,
+    /// Keep and report only the summary, findings, exits, invalidations, limits and traces. It excludes listings.
+    pub brief: bool,
     /// Keep what it takes to list each trace.
     pub listings: bool,
     /// Put listings, sources and a timeline in reports.
@@ -58,6 +60,7 @@ pub struct Monitor {
     /// Why there is no JIT, if there is none.
     pub no_jit: Option<String>,
     pages: bool,
+    brief: bool,
     sampler: Option<Sampler>,
     /// The processor time and the collector's totals at the last reset.
     started: f64,
@@ -80,7 +83,9 @@ pub fn with_jit<T>(state: &mut State, work: impl FnOnce(&mut Jit, &mut State) ->
 impl Monitor {
     /// Starts to count, unless that has been done. Traces that were compiled without counters are dropped.
     pub fn start(&mut self, state: &mut State, watch: Watch) {
+        self.brief = watch.brief && state.profiles.is_none();
         if state.profiles.is_some() {
+            with_jit(state, |jit, _| jit.journal.watch.brief = false);
             return;
         } else if watch.uncounted {
             with_jit(state, |jit, _| jit.journal = Journal::new(watch));
@@ -151,11 +156,12 @@ impl Monitor {
         let (profiles, jit) = (state.profiles.as_deref().unwrap_or_default(), jit_of(state));
         let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit), collected: report.gc });
         let (times, mut findings) = (Times::new(samples, jit, profiles), Findings::default());
-        let mut lines = flow::Lines::new(profiles);
         if let Some(run) = &run {
-            run.traces().for_each(|(_, trace, flow)| lines.add(trace, flow));
             let sites = run.sites();
             run.fill(&mut report, &sites, self.pages);
+            if !self.brief {
+                run.fill_details(&mut report, &sites);
+            }
             run.find(&mut findings, &sites, &report.invalidations, &times);
             let [count, counter] =
                 [&state.activity.hooked, &state.activity.hook_counter].map(|word| word.load(Relaxed));
@@ -166,9 +172,13 @@ impl Monitor {
             }
         }
         (report.timing.samples, report.timing.shares) = (samples.len() as u64, times.shares());
-        (report.timing.findings, report.timing.stacks) = (findings.finish(times.total), times.stacks());
-        report.summary = summary(&report, lines.interpreted);
-        report.lines = lines.finish();
+        report.timing.findings = findings.finish(times.total);
+        report.summary = summary(&report, flow::interpreted(profiles));
+        if !self.brief {
+            let mut lines = flow::Lines::new(profiles);
+            run.iter().flat_map(Run::traces).for_each(|(_, trace, flow)| lines.add(trace, flow));
+            (report.lines, report.timing.stacks) = (lines.finish(), times.stacks());
+        }
         if self.pages {
             report.sources = names::sources(profiles);
         }
@@ -194,12 +204,16 @@ impl Run<'_> {
     fn fill(&self, report: &mut Report, sites: &exits::Sites, pages: bool) {
         let compiled = &self.jit.traces[self.jit.journal.first_trace as usize..];
         report.summary.traces_compiled = compiled.len() as u64;
-        report.compile = compiled.iter().map(traces::sizes).sum();
+        report.summary.code_bytes = compiled.iter().map(|trace| trace.code_bytes as u64).sum();
         report.exits = self.exits(sites);
         report.invalidations = self.jit.dropped.iter().map(events::invalidation).collect();
         report.invalidations.sort_by_key(|dropped| std::cmp::Reverse(dropped.traces));
         report.limits = self.limits();
         report.traces = self.trace_counts(pages);
+    }
+
+    fn fill_details(&self, report: &mut Report, sites: &exits::Sites) {
+        report.compile = self.jit.traces[self.jit.journal.first_trace as usize..].iter().map(traces::sizes).sum();
         report.inlining = self.inlining();
         report.splitting = self.splitting(sites);
         let times = self.jit.times;
@@ -218,7 +232,7 @@ fn summary(report: &Report, bytecodes_interpreted: u64) -> Summary {
         bytecodes_in_traces,
         ratio_in_jit: ratio(bytecodes_in_traces, bytecodes_in_traces + bytecodes_interpreted),
         traces_compiled: report.summary.traces_compiled,
-        code_bytes: report.compile.code_bytes,
+        code_bytes: report.summary.code_bytes,
         trace_runs,
         side_exits,
         side_exits_to_interpreter: to_interpreter,

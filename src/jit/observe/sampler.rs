@@ -15,6 +15,8 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 /// A little off a round number, so as not to keep step with anything.
 const INTERVAL_MICROSECONDS: i32 = 997;
+/// A signal takes some microseconds, so once there are this many samples they are taken a quarter as often.
+const DENSE_SAMPLES: usize = 128;
 /// When the buffer is full, every other sample is dropped and the rate is halved.
 const CAPACITY: usize = 1 << 16;
 /// How many words of the machine's stack can lie between a trace's caller and the trace's own return address.
@@ -37,8 +39,7 @@ struct Buffer {
     code: Range<usize>,
     samples: Vec<Sample>,
     last_time: f64,
-    signals: usize,
-    stride: usize,
+    microseconds: i32,
 }
 
 /// The thread that is being sampled, or 0.
@@ -82,7 +83,8 @@ impl Sampler {
             libc::sigaction(libc::SIGALRM, &action, null_mut());
         }
         let (samples, last_time) = (Vec::with_capacity(CAPACITY), processor_time());
-        let buffer = Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, signals: 0, stride: 1 }));
+        let buffer =
+            Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, microseconds: INTERVAL_MICROSECONDS }));
         BUFFER.store(buffer, Release);
         set_timer(INTERVAL_MICROSECONDS);
         Some(Sampler(buffer))
@@ -137,17 +139,21 @@ fn registers(context: &libc::ucontext_t) -> [usize; 3] {
 }
 
 impl Buffer {
+    fn slow_down(&mut self, factor: i32) {
+        self.microseconds = (self.microseconds * factor).min(999_999);
+        set_timer(self.microseconds);
+    }
+
     fn take(&mut self, [pc, sp, link]: [usize; 3]) {
-        self.signals += 1;
-        if !self.signals.is_multiple_of(self.stride) {
-            return;
+        if self.samples.len() == DENSE_SAMPLES && self.microseconds == INTERVAL_MICROSECONDS {
+            self.slow_down(4);
         } else if self.samples.len() == CAPACITY {
             for index in 0..CAPACITY / 2 {
                 let (kept, dropped) = (self.samples[2 * index], self.samples[2 * index + 1]);
                 self.samples[index] = Sample { seconds: kept.seconds + dropped.seconds, ..kept };
             }
             self.samples.truncate(CAPACITY / 2);
-            self.stride *= 2;
+            self.slow_down(2);
         }
         // SAFETY: it outlives the sampler, and is all atomics.
         let activity = unsafe { &*self.activity };

@@ -61,8 +61,8 @@ impl Layout<'_> {
         let id = first + before.checked_sub(1)?;
         let trace = &self.jit.traces[id];
         let details = trace.details.as_ref().filter(|_| trace.code.contains(&sample.address))?;
-        let passed = details.offsets.partition_point(|&start| start as usize <= sample.address - trace.code.start);
-        let source = details.ops[passed.clamp(1, details.ops.len()) - 1].source;
+        let passed = details.sources.partition_point(|run| run.0 as usize <= sample.address - trace.code.start);
+        let source = details.sources[passed.checked_sub(1)?].1;
         let is_library = [&helpers::CALL_READER, &helpers::CALL_WRITER].map(Op::Call).contains(&details.ir[source].op);
         let point = Point {
             trace: id as TraceId,

@@ -51,7 +51,7 @@ pub fn sizes(trace: &Trace) -> Compiled {
 
 /// Each machine-level operation, with its block (0 the entry, 1 the loop, 2 the stubs) and how often it ran. The
 /// slow paths among the stubs are not counted.
-pub fn operations<'a>(details: &'a Details, flow: &'a Flow) -> impl Iterator<Item = (&'a Emitted, usize, u64)> {
+fn operations<'a>(details: &'a Details, flow: &'a Flow) -> impl Iterator<Item = (&'a Emitted, usize, u64)> {
     let (mut block, mut runs) = (0, flow.entries);
     details.ops.iter().map(move |op| {
         let source = details.ir[op.source].op;
@@ -115,7 +115,12 @@ impl Run<'_> {
             length: trace.steps.len() as u64,
             bytecodes: flow.bytecodes(trace),
             code_bytes: trace.code_bytes as u64,
-            regalloc: trace.details.as_ref().map(|details| allocation(details, flow)).unwrap_or_default(),
+            regalloc: trace
+                .details
+                .as_ref()
+                .filter(|details| !details.ops.is_empty())
+                .map(|details| allocation(details, flow))
+                .unwrap_or_default(),
             listing: with_listings.then(|| listing::list(self.jit, id)).flatten(),
         };
         let mut traces: Vec<_> = self.traces().map(count).collect();

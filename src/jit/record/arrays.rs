@@ -214,6 +214,8 @@ impl Recorder<'_> {
                 self.b.binary_with(Binary::Shr, product, 32)
             }
         };
+        // The mask covers the top bits. Fixing them gives every constant hash the same size in the code.
+        let hash = self.b.constant(hash).map_or(hash, |hash| self.b.int((hash as i32 & 0x3fff_ffff | i32::MIN).into()));
         let extra = self.load_extra(table);
         let entries = self.load(Region::Layout, Width::U64, extra, offset_of!(Extra, entries));
         let mask = self.load(Region::Layout, Width::I32, extra, offset_of!(Extra, mask));
