@@ -1,79 +1,15 @@
-//! Leaving a trace: rebuilding the interpreter's state from a snapshot, and deciding what comes next.
+//! Leaving a trace, and deciding what comes next.
 
-use super::emit::Loc;
-use super::ir::{ExitId, Ref, Width};
+use super::ir::ExitId;
 use super::policy::Mark;
-use super::trace::{Home, Trace, TraceId};
+use super::recipe::{Recipe, pad_results, slot_at};
+use super::trace::TraceId;
 use super::{Jit, Next, UNLINKED_CALL, UNLINKED_RETURN};
-use crate::bytecode::MULTI;
-use crate::runtime::{Fault, Gc, Link, Pc, RawSlot, Result, Slot, State, Tag};
+use crate::runtime::{Fault, Link, RawSlot, Result, Slot, State, Tag};
 use crate::stats::Reason;
 
 /// How many bytes of objects that were never made count towards a collection at a time.
 const UNMADE_BYTES: usize = 256 << 10;
-
-fn slot_at(base: Slot, index: i32) -> Slot {
-    Slot(base.0.wrapping_offset(index as isize))
-}
-
-/// Pads the results of the call at `site`, which end at the top, to as many as it wants.
-fn pad_results(state: &mut State, site: Pc) {
-    if site.c != MULTI {
-        state.stack.top.clear_to(state.stack.base.at(site.function_register()).at(site.c));
-    }
-}
-
-impl Trace {
-    /// Writes what an exit's snapshot holds to the stack, and moves the state to its place.
-    #[inline]
-    fn restore(&self, state: &mut State, exit: ExitId, base: Slot) {
-        let (snapshot, place) = (self.snapshot(exit), self.place(exit));
-        let allocate = |object: &super::ir::Object| match self.homes[object.name.index()] {
-            Home::Unmade(class) => state.heap.allocate_cell(class.into()) as u64,
-            _ => unreachable!("a snapshot's objects are unmade"),
-        };
-        let objects: Vec<u64> = snapshot.objects.iter().map(allocate).collect();
-        let address = |name: Ref| {
-            objects[snapshot.objects.iter().position(|object| object.name == name).expect("it is in the snapshot")]
-        };
-        let value = |name: Ref| match self.homes[name.index()] {
-            Home::At(Loc::Reg(reg), _) => state.saved_registers[reg.0 as usize],
-            Home::At(Loc::Spill(slot), _) => state.spills[slot as usize],
-            Home::At(Loc::Const(bits), _) => bits,
-            Home::Unmade(_) => address(name),
-            Home::Inside(object, offset) => address(object) + offset as u64,
-            Home::Nowhere => unreachable!("a snapshot keeps its values alive"),
-        };
-        for (object, &address) in snapshot.objects.iter().zip(&objects) {
-            *Gc::<u64>::from_bits(address) = 0;
-            for &(access, field) in &object.fields {
-                let (at, bits) = (address + access.offset as u64, value(field));
-                match access.width {
-                    Width::U8 => *Gc::<u8>::from_bits(at) = bits as u8,
-                    Width::U32 | Width::I32 => *Gc::<u32>::from_bits(at) = bits as u32,
-                    Width::U64 => *Gc::<u64>::from_bits(at) = bits,
-                }
-            }
-        }
-        for slot in snapshot.slots.iter().filter(|slot| slot.dirty) {
-            let real = slot_at(base, slot.index);
-            if slot.bits.is_some() {
-                real.set_bits(value(slot.bits));
-            }
-            if slot.word.is_some() {
-                real.set_link(Tag::Function, Link(value(slot.word)));
-            } else {
-                real.set_tag(Tag::ALL[value(slot.tag) as usize]);
-            }
-        }
-        (state.stack.base, state.stack.pc) = (slot_at(base, place.base), place.pc);
-        if let Some(top) = place.top {
-            state.stack.top = slot_at(base, top);
-        } else if place.has_raw_results {
-            pad_results(state, place.pc.offset(-1));
-        }
-    }
-}
 
 impl Jit {
     /// Generated code has come out with the exit `number`.
@@ -83,11 +19,15 @@ impl Jit {
         if number <= UNLINKED_RETURN {
             return Ok(self.leave_unlinked(state, number, base));
         }
-        let id = self.exit_owners[number as usize];
+        let recipe = self.recipes[number as usize].get_or_insert_with(|| {
+            let (id, trace) =
+                (self.exit_owners[number as usize], &self.traces[self.exit_owners[number as usize] as usize]);
+            Box::new(Recipe::new(trace, id, (number - trace.first_exit) as ExitId))
+        });
+        recipe.follow(state, base, &mut self.made);
+        let (id, exit, reason) = (recipe.trace, recipe.exit, recipe.reason);
         let trace = &mut self.traces[id as usize];
-        let exit = (number - trace.first_exit) as ExitId;
-        trace.restore(state, exit, base);
-        let info = trace.exits[exit as usize];
+        self.budget.earn();
         let frame_base = if self.is_observed { trace.step(exit).frame.base } else { 0 };
         let exit_state = &mut trace.exit_states[exit as usize];
         exit_state.count += 1;
@@ -100,7 +40,7 @@ impl Jit {
                 self.note_first_failure(state, id, exit, slot_at(base, frame_base));
             }
         }
-        match info.reason {
+        match reason {
             Reason::TraceEnd => {
                 return Ok(Next::Arrive(self.traces[id as usize].target.expect("it is connected")));
             }
@@ -172,7 +112,7 @@ impl Jit {
 
     fn is_exit_hot(&self, state: &State, id: TraceId, exit: ExitId) -> bool {
         let exit = &self.traces[id as usize].exit_states[exit as usize];
-        let threshold = self.budget.scale(self.params.hot_exit, &self.params) << exit.attempts.min(24);
+        let threshold = self.budget.scale(self.params.hot_exit) << exit.attempts.min(24);
         exit.count - exit.tried_at >= threshold && self.params.side_traces && state.heap.interrupt.pending() == 0
     }
 }

@@ -60,6 +60,7 @@ impl Jit {
                 continue;
             }
             traces.push(id);
+            self.recipes[trace.first_exit as usize..][..trace.exits.len()].fill_with(|| None);
             pending.extend(trace.exit_states.iter_mut().filter_map(|exit| exit.side_trace.take()));
             (trace.dependencies, trace.homes) = Default::default();
             if let Some(target) = trace.target {
@@ -122,7 +123,7 @@ impl Jit {
         self.drop_for(state, self.living().collect(), Invalidation::CodeMemoryFull);
         self.memory.truncate(self.first_trace_address);
         self.code_bytes = 0;
-        self.budget.flushes += 1;
+        self.budget.note_flush();
     }
 
     pub(super) fn drop_at_random(&mut self, state: &State) {

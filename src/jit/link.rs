@@ -200,7 +200,7 @@ impl Jit {
         } else if !(never_loops || fails_at_once && root.end == End::Loop) {
             return entry.version;
         } else if entry.version > 0
-            || u64::from(entry.versions) * self.budget.scale(1, &self.params) >= self.params.loop_versions.into()
+            || u64::from(entry.versions) * self.budget.scale(1) >= self.params.loop_versions.into()
         {
             return 0;
         }
@@ -275,7 +275,7 @@ impl Jit {
         let Origin::Root(entry) = target.origin else { return target.origin == Origin::Side(source, exit) };
         let (entry, source) = (&self.entries[entry], &self.traces[source as usize]);
         let (place, is_flushed) = (source.place(exit), source.snapshot(exit).slots.iter().all(|slot| !slot.dirty));
-        is_flushed && (place.pc, place.base) == (entry.pc, 0) && place.frame.context().starts_with(&entry.context)
+        is_flushed && (place.pc, place.frame.base) == (entry.pc, 0) && place.frame.context().starts_with(&entry.context)
     }
 
     pub(super) fn link(&mut self, source: TraceId, exit: ExitId, target: TraceId) {

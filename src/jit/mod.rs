@@ -16,6 +16,7 @@ mod link;
 pub mod observe;
 pub mod opt;
 pub mod policy;
+mod recipe;
 pub mod record;
 pub mod regalloc;
 pub mod trace;
@@ -65,6 +66,9 @@ pub struct Jit {
     pub traces: Vec<Trace>,
     /// The trace of each exit number.
     exit_owners: Vec<TraceId>,
+    /// By exit number, for those that have been taken.
+    recipes: Vec<Option<Box<recipe::Recipe>>>,
+    made: Vec<u64>,
     dependents: invalidate::Dependents,
     pub splitting: Splitting,
     budget: Budget,
@@ -108,6 +112,8 @@ impl Jit {
             entries: Entries::default(),
             traces: Vec::new(),
             exit_owners: vec![TraceId::MAX; 2],
+            recipes: Vec::new(),
+            made: Vec::new(),
             dependents: invalidate::Dependents::default(),
             splitting: Splitting::default(),
             budget: Budget::default(),
@@ -144,14 +150,14 @@ impl Jit {
                 let first = if is_loop { self.params.hot_loop } else { self.params.hot_call };
                 // Code is loaded counting down from the first threshold. Its `c` says that it has since been made to
                 // wait for the rest of what that has grown to.
-                let rest = (self.budget.scale(first, &self.params) - u64::from(first)).min(1 << 30) as i32;
+                let rest = (self.budget.scale(first) - u64::from(first)).min(1 << 30) as i32;
                 if rest > 0 && trigger.op != Op::EnterLibrary && std::mem::replace(&mut trigger.c, 1) == 0 {
                     trigger.set_countdown(rest);
                     return Next::Interpret;
                 }
                 trigger.set_countdown(first as i32);
                 let id = self.entry_here(state, false);
-                self.entries[id].arrivals += self.budget.scale(self.params.hot_link, &self.params);
+                self.entries[id].arrivals += self.budget.scale(self.params.hot_link);
                 Next::Arrive(id)
             }
             None if matches!(state.stack.pc.op, Op::Enter | Op::EnterVararg) => Next::Interpret,
@@ -176,8 +182,7 @@ impl Jit {
     fn is_hot(&self, id: EntryId) -> bool {
         let entry = &self.entries[id];
         // A place that keeps failing to give a trace is tried ever more rarely.
-        entry.arrivals
-            >= self.budget.scale(self.params.hot_link, &self.params) << entry.attempts.saturating_sub(4).min(24)
+        entry.arrivals >= self.budget.scale(self.params.hot_link) << entry.attempts.saturating_sub(4).min(24)
     }
 
     fn execute(&mut self, state: &mut State, code: usize, base: Slot) -> Result<Next> {

@@ -58,8 +58,7 @@ pub struct Step {
 #[derive(Clone)]
 pub struct Place {
     pub frame: Rc<Frame>,
-    /// The frame's base again, which spares an exit a look at the frame.
-    pub base: i32,
+
     pub pc: Pc,
     /// What the state's top is to be set to.
     pub top: Option<i32>,

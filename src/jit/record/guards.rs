@@ -84,7 +84,6 @@ impl Recorder<'_> {
         let top = self.top.filter(|_| function.proto.live(pc) == MULTI || function.index_of(pc) == 0);
         let done = self.b.step + u16::from(is_done);
         self.places.push(Place {
-            base: self.frame.base,
             frame: self.frame.clone(),
             pc,
             top,

@@ -139,6 +139,6 @@ impl Place {
         let is_entered = frame.function.index_of(pc) > 0;
         let frame = if is_entered { frame.moved(base, depth) } else { Frame::alone(frame.function.clone(), 0, false) };
         let checked = base + if is_entered { frame.function.function.frame_size.into() } else { 0 };
-        Place { base, frame: Rc::new(frame), pc, top: None, checked, done: 0, has_raw_results: is_continuation }
+        Place { frame: Rc::new(frame), pc, top: None, checked, done: 0, has_raw_results: is_continuation }
     }
 }
