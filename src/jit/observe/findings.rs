@@ -15,9 +15,10 @@ use crate::runtime::heap::cell_size;
 use crate::stats::{Cause, Dropped, Explanation, Finding, Invalidation, Limit, Phase, Position, Reason, ratio};
 use std::collections::BTreeMap;
 
-/// The least that is worth a finding: as a share of the run, and in seconds, which takes a few samples.
+/// The least that is worth a finding: as a share of the run, in seconds, and in samples.
 const LEAST_SHARE: f64 = 0.02;
 const LEAST_SECONDS: f64 = 0.004;
+const LEAST_SAMPLES: f64 = 4.0;
 /// Every program that keeps data needs the collector, so it takes more of that.
 const LEAST_COLLECTOR_SHARE: f64 = 0.2;
 /// Unless this many times as much is allocated as is ever live, a program is only building up its data.
@@ -60,9 +61,9 @@ impl Findings {
         self.add_at(spot, Cost { why, seconds, count, cause: Cause::Script }, || advise(why.meaning, why));
     }
 
-    pub fn finish(self, total: f64) -> Vec<Finding> {
-        let worthy =
-            self.0.into_values().filter(|(finding, _)| finding.share >= LEAST_SECONDS.max(LEAST_SHARE * total));
+    pub fn finish(self, total: f64, samples: usize) -> Vec<Finding> {
+        let least = LEAST_SECONDS.max(total * LEAST_SHARE.max(LEAST_SAMPLES / samples as f64));
+        let worthy = self.0.into_values().filter(|(finding, _)| finding.share >= least);
         let mut findings: Vec<_> = worthy.map(|(f, _)| Finding { share: (f.share / total).min(1.0), ..f }).collect();
         findings.sort_by(|one, other| other.share.total_cmp(&one.share));
         findings
@@ -75,6 +76,13 @@ fn advise(observation: &str, why: &Explanation) -> String {
 
 fn capitalized(sentence: &str) -> String {
     sentence.strip_prefix("the ").map_or_else(|| format!("{sentence}."), |rest| format!("The {rest}."))
+}
+
+/// Whether there is advice that fits. An array that is being filled, or run through, has to have an end.
+fn is_avoidable(site: &Site) -> bool {
+    let op = names::instr(site.step).op;
+    let is_filling = site.reason == Reason::IndexOutOfBounds && op.family() != Family::Get;
+    site.reason.explanation().advice.is_some() && op != Op::IterCall && !is_filling
 }
 
 /// What happened at a site, and what to do.
@@ -96,7 +104,7 @@ impl Run<'_> {
         for site in sites.values() {
             let (why, spot) = (site.reason.explanation(), Spot::of(site.step));
             let unlinked: f64 = site.failed.iter().map(|&guard| self.unlinked_cost(guard, times)).sum();
-            let is_avoidable = why.advice.is_some() && !matches!(names::instr(site.step).op, Op::IterCall);
+            let is_avoidable = is_avoidable(site);
             let linked = if is_avoidable { self.linked_cost(site, times) } else { 0.0 };
             let cause = if is_avoidable && site.reason != Reason::Interpreted { Cause::Script } else { Cause::Jit };
             findings.add_at(spot, Cost { why, seconds: linked + unlinked, count: site.count, cause }, || match cause {

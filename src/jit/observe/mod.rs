@@ -172,7 +172,7 @@ impl Monitor {
             }
         }
         (report.timing.samples, report.timing.shares) = (samples.len() as u64, times.shares());
-        report.timing.findings = findings.finish(times.total);
+        report.timing.findings = findings.finish(times.total, samples.len());
         report.summary = summary(&report, flow::interpreted(profiles));
         if !self.brief {
             let mut lines = flow::Lines::new(profiles);

@@ -65,8 +65,9 @@ impl Builder {
                 return None;
             }
         }
-        let body = self.ir.insts.len() - head.index();
-        self.savings = super::Savings { hoisted: head.index().saturating_sub(body) as u32, ..savings };
+        let (first_trip, body) = self.ir.insts.split_at(head.index());
+        let size = |insts: &[Inst]| insts.iter().filter(|inst| !matches!(inst.op, Op::Const(_))).count() as u32;
+        self.savings = super::Savings { hoisted: size(first_trip).saturating_sub(size(body)), ..savings };
         self.add_phis(&copies, first_snapshot);
         let exit = self.add_exit(back_edge);
         self.ir.insts.push(Inst::new(Op::Repeat(exit), Class::Int, &[]));

@@ -6,7 +6,7 @@ use super::{Flow, Halt, Recorder, Sym};
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
 use crate::runtime::heap::cell_size;
-use crate::runtime::table::{Entry, Extra, HASH_MULTIPLIER, Layout, NO_ARRAY, NO_EXTRA};
+use crate::runtime::table::{Entry, Extra, HASH_MULTIPLIER, Layout, NO_ARRAY, NO_EXTRA, hash_of};
 use crate::runtime::{Header, SlotId, Str, Table, Tag, Value};
 use crate::stats::Reason;
 use std::mem::offset_of;
@@ -205,7 +205,10 @@ impl Recorder<'_> {
     /// The end of the entry for a key whose tag is known: an integer, a short string or an object.
     fn probe(&mut self, table: Sym, key: Sym) -> Ref {
         let hash = match key.seen.as_str() {
-            Some(string) if self.is_constant(key) => self.b.int((string.hash as i32).into()),
+            // The mask covers the top bits. Fixing them gives every constant hash the same size in the code.
+            _ if let Some(bits) = self.b.constant(key.bits) => {
+                self.b.int((hash_of(Value::new(key.seen.tag, bits)) as i32 & 0x3fff_ffff | i32::MIN).into())
+            }
             Some(_) => self.load(Region::Fixed, Width::U32, key.bits, offset_of!(Str, hash)),
             None => {
                 let high = self.b.binary_with(Binary::Shr, key.bits, 32);
@@ -214,8 +217,6 @@ impl Recorder<'_> {
                 self.b.binary_with(Binary::Shr, product, 32)
             }
         };
-        // The mask covers the top bits. Fixing them gives every constant hash the same size in the code.
-        let hash = self.b.constant(hash).map_or(hash, |hash| self.b.int((hash as i32 & 0x3fff_ffff | i32::MIN).into()));
         let extra = self.load_extra(table);
         let entries = self.load(Region::Layout, Width::U64, extra, offset_of!(Extra, entries));
         let mask = self.load(Region::Layout, Width::I32, extra, offset_of!(Extra, mask));

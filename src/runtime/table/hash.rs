@@ -39,7 +39,7 @@ impl Gc<Entry> {
 
 /// Keys are normal: a boolean's payload is 0, a float has no integer value, and a string has its hash.
 #[inline(always)]
-fn hash_of(key: Value) -> u32 {
+pub fn hash_of(key: Value) -> u32 {
     match key.as_str() {
         Some(string) => string.hash,
         None => ((key.bits ^ key.bits >> 32).wrapping_mul(HASH_MULTIPLIER) >> 32) as u32,

@@ -26,7 +26,7 @@ mod slots;
 
 use super::{Gc, Header, Heap, Result, Tag, Value};
 pub use cache::{FieldCache, FieldEntry, Inherited};
-pub use hash::{Entry, HASH_MULTIPLIER};
+pub use hash::{Entry, HASH_MULTIPLIER, hash_of};
 pub use iterate::Position;
 pub use shape::{Meta, Shape, ShapeId, Shapes};
 pub use site::{Layout, Site};

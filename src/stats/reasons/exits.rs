@@ -24,7 +24,7 @@ reasons! {
             normal: "It is normal: the script itself is asking what the value is.";
         IndexOutOfBounds "index_out_of_bounds" "An integer key was on the other side of the array's end."
             normal: "It is normal for a stack, a queue or an array that is being filled. It costs time only if \
-                accesses keep falling on both sides."
+                reads keep falling on both sides."
             advice: "Fill the array beforehand, with 0 or false, as far as it is ever indexed.";
         KeyPresence "key_presence" "A key was missing where it had been present, or the reverse."
             normal: "It is normal for caches, sets and optional fields, and at the end of `ipairs`.";
