@@ -30,7 +30,7 @@ function findingsView() {
   const lines = largestFirst([...stacksByLine.values()].filter(stacks => lineOf(stacks[0]).line), shareOf);
   const sites = [...groups(sideExits, exit => `${exit.reason} ${place(exit)}`).values()];
   const total = exits => sum(exits, exit => exit.count);
-  const text = at => h('code', {}, lua((sources.get(at.file)?.[at.line - 1] ?? '').trim().slice(0, 48)));
+  const text = at => h('code', { class: 'clipped' }, lua((sources.get(at.file)?.[at.line - 1] ?? '').trim()));
   return [
     summary(),
     section(findings.length ? 'Worth a look' : 'Nothing is worth changing',

@@ -13,6 +13,7 @@ function growTrees(starts) {
     for (const node of queue) {
       for (const exit of node.column + 1 < MOST_COLUMNS ? exitsByTrace.get(node.trace.id) ?? [] : []) {
         const trace = traces.get(exit.linked_to), child = { trace, exit, column: node.column + 1, children: [] };
+        if (!trace && exit.count < node.trace.runs / 1000) continue;
         if (nodes.has(exit.linked_to) || node.children.length >= MOST_CHILDREN || nodes.size >= MOST_NODES) continue;
         node.children.push(child);
         if (trace) { nodes.set(trace.id, child); queue.push(child); }
@@ -39,7 +40,7 @@ function traceGraph(starts) {
     if (isBack) return;
     const label = (href, dy, text) => svg('a', { href }, svg('text', { x: x2 - 6, y: y2 + dy, class: 'label', 'text-anchor': 'end' }, text));
     boxes.push(label(address('reasons', { name: exit.reason }), -8, exit.reason),
-      label(address('trace', { id: exit.trace, exit: exit.exit }), 16, `${brief(exit.count)} times`));
+      label(address('trace', { id: exit.trace, exit: exit.exit }), 16, `${brief(exit.count)}×`));
   }
   function draw(node) {
     const { trace, x, y } = node;

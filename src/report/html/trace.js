@@ -30,7 +30,9 @@ function linkedPanes() {
         pane.list.children[index].classList.toggle('chosen', isSame(other));
         pane.list.children[index].classList.toggle('kin', other.run === row.run);
       });
-      pane.cursor = pane === origin ? pane.rows.indexOf(row) : pane.rows.findIndex(isSame);
+      // A bytecode of a loop is there twice, so go to the nearer of the two.
+      const [nearest] = largestFirst(pane.rows.filter(isSame), other => -Math.abs(other.value - row.value) || 0);
+      pane.cursor = pane.rows.indexOf(pane === origin ? row : nearest);
       const element = pane.list.children[pane.cursor];
       if (pane === origin) element.scrollIntoView({ block: 'nearest' });
       else if (element) pane.list.scrollTop = element.offsetTop - pane.list.clientHeight / 2;
