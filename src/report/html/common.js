@@ -1,7 +1,6 @@
 // The data, and the pieces that every view is made of. Strings only ever become text nodes and attribute values.
 
-const read = id => JSON.parse(document.getElementById(id)?.textContent ?? 'null');
-const data = read('data');
+const data = JSON.parse(document.getElementById('data').textContent);
 const { stats } = data;
 const sources = new Map(data.sources);
 const traces = new Map(stats.traces.map(trace => [trace.id, trace]));

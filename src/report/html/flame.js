@@ -1,4 +1,4 @@
-// Sampled time as a flame graph that hangs downwards: functions, those inlined in them, and then lines.
+// Sampled time as a flame graph that hangs downwards: files, functions, those inlined in them, and then lines.
 
 const FLAME_ROW = 26;
 
@@ -14,6 +14,8 @@ function flameBoxes() {
   for (const stack of data.stacks) {
     const at = lineOf(stack), path = stack.frames.map(frame => [`${frame.name} ${frame.file}`, frame.name]);
     path.push([`${place(at)} ${stack.phase}`, `${shortPlace(at)} ${stack.phase}`, { phase: stack.phase, at }]);
+    const file = stack.frames[0]?.file;
+    if (file && sources.size > 1) path.unshift([file, shortPlace({ file })]);
     let box = root;
     root.seconds += stack.seconds;
     for (const [key, name, more] of path) {
@@ -31,7 +33,7 @@ function flameView({ zoom }) {
   let rows = 0;
   function draw(box, left, row) {
     const width = Math.min(100, 100 * box.seconds / top.seconds);
-    const colour = box.phase ? `var(--${box.phase})` : `color-mix(in srgb, var(--hot) ${10 + 28 * box.seconds / sampled}%, var(--page))`;
+    const colour = box.phase ? `var(--${box.phase})` : `color-mix(in srgb, var(--hot) ${22 + 20 * box.seconds / sampled}%, var(--page))`;
     drawn.push(h('a', {
       href: box.at?.line ? lineAddress(box.at) : address('flame', { zoom: box.id }),
       title: `${box.name}: ${duration(box.seconds)}, ${percent(box.seconds / sampled)}`,

@@ -7,11 +7,13 @@ const VIEWS = new Map(Object.entries({
 const main = document.querySelector('main');
 const tabs = TABS.map(([view, name], index) => h('a', { href: address(view), title: `Key ${index + 1}` }, name));
 
-function show() {
-  const query = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+async function show() {
+  const { hash } = location, query = Object.fromEntries(new URLSearchParams(hash.slice(1)));
   const view = VIEWS.has(query.view) ? query.view : 'findings', tab = view === 'trace' ? 'traces' : view;
+  const content = await VIEWS.get(view)(query);
+  if (hash !== location.hash) return;
   tabs.forEach((link, index) => { link.ariaCurrent = TABS[index][0] === tab ? 'page' : null; });
-  main.replaceChildren(...[VIEWS.get(view)(query)].flat());
+  main.replaceChildren(...[content].flat());
   const chosen = main.querySelector('.chosen');
   (chosen?.href ? chosen : main).focus({ preventScroll: true });
   if (chosen) chosen.scrollIntoView({ block: 'center' }); else scrollTo(0, 0);

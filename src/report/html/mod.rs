@@ -2,10 +2,12 @@
 //!
 //! The page is a fixed program and its data, as JSON in inert `<script>` elements. No text of the script is ever
 //! put into markup: JSON is written without a `<`, and the program only makes text nodes of it. Each trace's listing
-//! has an element of its own, parsed when it is looked at, so that a large report opens as fast as a small one.
+//! is compressed in an element of its own, and unpacked when it is looked at, so that a large report opens quickly.
 
 use super::profile::phase_name;
 use crate::stats::{CATALOGUE, Listing, Report, Row, Stack};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use miniz_oxide::deflate::compress_to_vec_zlib;
 use serde_json::{Value, json};
 use std::io::{self, Write};
 
@@ -26,16 +28,14 @@ const PROGRAM: &str = concat!(
 
 pub fn write_html(report: &Report, title: &str, mut file: impl Write) -> io::Result<()> {
     file.write_all(HEAD.as_bytes())?;
-    write_data(&mut file, "data", &overview(report, title))?;
+    let data = overview(report, title).to_string().replace('<', "\\u003c");
+    writeln!(file, "<script type=application/json id=data>{data}</script>")?;
     for trace in &report.traces {
         let Some(rows) = &trace.listing else { continue };
-        write_data(&mut file, &format!("listing-{}", trace.id), &listing(rows))?;
+        let packed = BASE64_STANDARD.encode(compress_to_vec_zlib(listing(rows).to_string().as_bytes(), 6));
+        writeln!(file, "<script type=text/plain id=listing-{}>{packed}</script>", trace.id)?;
     }
     file.write_all(PROGRAM.as_bytes()).and_then(|()| file.flush())
-}
-
-fn write_data(file: &mut impl Write, id: &str, data: &Value) -> io::Result<()> {
-    writeln!(file, "<script type=application/json id={id}>{}</script>", data.to_string().replace('<', "\\u003c"))
 }
 
 fn overview(report: &Report, title: &str) -> Value {

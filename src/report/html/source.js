@@ -52,9 +52,9 @@ function sourceView(query) {
   };
   return h('div', { class: 'split' },
     section('',
-      h('select', { 'aria-label': 'File', onchange: event => { location.hash = address('source', { file: files[event.target.selectedIndex] }); } },
+      h('div', { class: 'files' }, h('select', { 'aria-label': 'File', onchange: event => { location.hash = address('source', { file: files[event.target.selectedIndex] }); } },
         files.map(name => h('option', { selected: name === file }, `${name} (${percent(fileShare(name))})`))),
-      faint('  time, count, line, and ↳ side exits'),
+        faint('  time, count, line, and ↳ side exits')),
       h('div', { class: 'listing', onkeydown }, [...blocks].map(block => h('div', {}, block.map(([, row]) => row))))),
     lineDetails({ file, line }));
 }

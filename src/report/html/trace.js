@@ -3,9 +3,11 @@
 
 const SNAPSHOT = / exit \d+ (\w+) (\[.*\])$/;
 
-function readListing(id) {
-  const listing = read(`listing-${id}`), runOf = [];
-  if (!listing) return null;
+async function readListing(id) {
+  const packed = document.getElementById(`listing-${id}`)?.textContent, runOf = [];
+  if (!packed) return null;
+  const bytes = new Blob([Uint8Array.from(atob(packed), letter => letter.charCodeAt(0))]);
+  const listing = await new Response(bytes.stream().pipeThrough(new DecompressionStream('deflate'))).json();
   const lines = listing.lines.map(([steps, file, line, depth, text], run) => {
     runOf.push(...Array(steps).fill(run));
     return { run, file, line, depth, text };
@@ -87,12 +89,12 @@ function tracePanes(trace, listing, chosenExit) {
     pane('ranges', { 'Live ranges, in registers and spilled': [listing.ranges, range] }),
     pane('asm', { 'Machine code': [listing.asm, numbered(4, ({ note }) => note && faint(`  ; ${note}`))] }));
   const guard = guards.find(row => row.exit === chosenExit);
-  if (guard) queueMicrotask(() => choose(guard));
+  if (guard) requestAnimationFrame(() => choose(guard));
   return element;
 }
 
-function traceView({ id, exit }) {
-  const trace = traces.get(+id), listing = trace && readListing(trace.id);
+async function traceView({ id, exit }) {
+  const trace = traces.get(+id), listing = trace && await readListing(trace.id);
   if (!listing) return section(`Trace ${id}`, faint('The report has no listing of it.'));
   const { spills, reloads } = trace.regalloc, chosen = exitsByTrace.get(trace.id)?.find(taken => taken.exit === +exit);
   return [
