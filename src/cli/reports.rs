@@ -139,8 +139,18 @@ impl ReportArgs {
         if reports.are_due() || listener.is_some() {
             let (samples, listings) = (reports.are_due(), pages || !self.jit_dump.is_empty());
             let uncounted = !samples && !self.jit_log;
-            let brief = !listings && reports.files.is_empty() && reports.sections.as_ref().is_none_or(Vec::is_empty);
-            vm.watch(Watch { uncounted, brief, samples, listings, pages, target: self.jit_dump_target, listener });
+            let brief =
+                !listings && self.jit_stats_json.is_none() && reports.sections.as_ref().is_none_or(Vec::is_empty);
+            vm.watch(Watch {
+                uncounted,
+                brief,
+                stacks: self.jit_profile.is_some(),
+                samples,
+                listings,
+                pages,
+                target: self.jit_dump_target,
+                listener,
+            });
         }
         Ok(reports)
     }

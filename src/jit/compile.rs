@@ -212,6 +212,7 @@ impl Jit {
             || !matches!(self.memory.append(&code.bytes), Ok(Some(_)))
         {
             self.drop_all(state);
+            self.budget.note_flush();
             return None;
         }
         let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));

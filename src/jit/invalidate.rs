@@ -123,7 +123,6 @@ impl Jit {
         self.drop_for(state, self.living().collect(), Invalidation::CodeMemoryFull);
         self.memory.truncate(self.first_trace_address);
         self.code_bytes = 0;
-        self.budget.note_flush();
     }
 
     pub(super) fn drop_at_random(&mut self, state: &State) {

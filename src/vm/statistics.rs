@@ -3,7 +3,7 @@
 use super::{Value, Vm};
 use crate::jit::observe::{Monitor, Watch, with_jit};
 use crate::jit::policy::MAX_CONTEXT;
-use crate::runtime::{Effect, Error, NativeFn, Result, State};
+use crate::runtime::{Effect, Error, Interrupt, NativeFn, Result, State};
 use crate::stats::Report;
 use crate::stdlib;
 use serde_json::Value as Json;
@@ -63,6 +63,8 @@ fn monitor(state: &mut State) -> Result<Shared> {
 
 fn open(state: &mut State) -> Result<usize> {
     monitor(state)?.borrow_mut().start(state, Watch::default());
+    // This makes the interpreter choose its loop again.
+    state.heap.interrupt.raise(Interrupt::HOOK);
     let (module, holder) = (state.new_table(FUNCTIONS.len(), 0), *state.callee().upvalue(0));
     for (name, function) in FUNCTIONS {
         let native = state.new_native(name, Effect::Writes, function, &[holder]);

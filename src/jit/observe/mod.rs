@@ -22,7 +22,7 @@ mod traces;
 use super::Jit;
 use super::emit::Arch;
 use super::trace::TraceId;
-use crate::runtime::{Interrupt, State};
+use crate::runtime::State;
 use crate::stats::{self, Collected, Event, Limit, LimitReached, Listing, Report, Summary, ratio};
 pub use events::Journal;
 use findings::Findings;
@@ -45,6 +45,8 @@ pub struct Watch {
     pub samples: bool,
     /// Keep and report only the summary, findings, exits, invalidations, limits and traces. It excludes listings.
     pub brief: bool,
+    /// Report where the time went, even in brief.
+    pub stacks: bool,
     /// Keep what it takes to list each trace.
     pub listings: bool,
     /// Put listings, sources and a timeline in reports.
@@ -61,6 +63,7 @@ pub struct Monitor {
     pub no_jit: Option<String>,
     pages: bool,
     brief: bool,
+    stacks: bool,
     sampler: Option<Sampler>,
     /// The processor time and the collector's totals at the last reset.
     started: f64,
@@ -92,8 +95,7 @@ impl Monitor {
             return;
         }
         state.start_counting();
-        // This makes the interpreter choose its loop again.
-        state.heap.interrupt.raise(Interrupt::HOOK);
+        self.stacks = watch.stacks;
         let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
         (self.pages, self.sampler) =
             (watch.pages, watch.samples.then(|| Sampler::start(&state.activity, code)).flatten());
@@ -177,7 +179,10 @@ impl Monitor {
         if !self.brief {
             let mut lines = flow::Lines::new(profiles);
             run.iter().flat_map(Run::traces).for_each(|(_, trace, flow)| lines.add(trace, flow));
-            (report.lines, report.timing.stacks) = (lines.finish(), times.stacks());
+            report.lines = lines.finish();
+        }
+        if !self.brief || self.stacks {
+            report.timing.stacks = times.stacks();
         }
         if self.pages {
             report.sources = names::sources(profiles);
