@@ -39,11 +39,30 @@ impl Heap {
     }
 }
 
+const WAITING: usize = 8;
+
+#[inline(always)]
+fn prefetch(address: u64) {
+    // SAFETY: a prefetch is only a hint, and reads nothing.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address as *const i8, std::arch::x86_64::_MM_HINT_T0)
+    };
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+}
+
 struct Collector<'a> {
     state: &'a mut State,
     major: bool,
     /// Marked, but not yet scanned. A list, not recursion, so that depth does not matter.
     gray: Vec<Value>,
+    /// Reached, but not yet looked at. Each waits here while its header is fetched, so that the misses overlap.
+    waiting: [Value; WAITING],
+    next_waiting: usize,
     weak_values: Vec<Gc<Table>>,
     weak_keys: Vec<Gc<Table>>,
     /// Tables whose hash still names the object keys of deleted entries.
@@ -77,6 +96,8 @@ impl State {
             state: self,
             major,
             gray: Vec::new(),
+            waiting: [Value::NIL; WAITING],
+            next_waiting: 0,
             weak_values,
             weak_keys,
             with_deleted_keys,
@@ -86,6 +107,7 @@ impl State {
         let stack_bytes = collector.stack_bytes;
         if major {
             self.sweep_shapes();
+            self.fields.expire();
             if let Some(mut tier) = self.tier.take() {
                 tier.sweep(self);
                 self.tier = Some(tier);
@@ -95,7 +117,6 @@ impl State {
             self.audit_heap();
         }
         self.strings.sweep(&self.heap, major);
-        self.fields.expire();
         self.heap.sweep();
         self.heap.interrupt.take(Interrupt::COLLECT);
         self.collections += 1;
@@ -171,6 +192,16 @@ impl Collector<'_> {
 
     #[inline(always)]
     fn mark(&mut self, value: Value) {
+        if value.tag.is_object() {
+            prefetch(value.bits);
+            self.next_waiting = (self.next_waiting + 1) % WAITING;
+            let longest_waiting = std::mem::replace(&mut self.waiting[self.next_waiting], value);
+            self.mark_now(longest_waiting);
+        }
+    }
+
+    #[inline(always)]
+    fn mark_now(&mut self, value: Value) {
         let heap = &mut self.state.heap;
         if let Some(mut header) = value.header().filter(|header| header.mark != heap.epoch) {
             if let Some(string) = value.as_str() {
@@ -196,6 +227,20 @@ impl Collector<'_> {
 
     /// Scans until nothing is gray.
     fn drain(&mut self) {
+        loop {
+            self.scan_gray();
+            let Some(index) = (1..=WAITING)
+                .map(|ahead| (self.next_waiting + ahead) % WAITING)
+                .find(|&index| !self.waiting[index].is_nil())
+            else {
+                return;
+            };
+            let value = std::mem::replace(&mut self.waiting[index], Value::NIL);
+            self.mark_now(value);
+        }
+    }
+
+    fn scan_gray(&mut self) {
         while let Some(object) = self.gray.pop() {
             Gc::<Header>::from_bits(object.bits).armed = 1;
             match object.tag {

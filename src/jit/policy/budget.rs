@@ -11,7 +11,7 @@ use super::Params;
 /// What any trace costs, however short, in bytecodes recorded.
 const OVERHEAD: u64 = 20;
 /// With this many exits for each bytecode recorded, the exits have cost clearly more than the compiling.
-const EXITS_PER_BYTECODE: u64 = 24;
+const EXITS_PER_BYTECODE: u64 = 18;
 
 pub struct Budget {
     recorded: u64,
@@ -49,6 +49,6 @@ impl Budget {
     #[inline]
     pub fn scale(&self, threshold: u32) -> u64 {
         let has_surplus = self.exits > EXITS_PER_BYTECODE * self.recorded;
-        (u64::from(threshold) * if has_surplus { self.factor.div_ceil(4) } else { self.factor }).min(1 << 32)
+        (u64::from(threshold) * if has_surplus { self.factor.div_ceil(5) } else { self.factor }).min(1 << 32)
     }
 }

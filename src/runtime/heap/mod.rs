@@ -19,6 +19,7 @@ pub use object::{Gc, Header};
 pub use pace::{Pace, Pause, Totals};
 use pages::Pages;
 pub use pages::{MAX_SMALL, Run, cell_size, class_of};
+use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// What freed memory is filled with under stress. It is no tag, no epoch and no part of an address.
@@ -65,6 +66,8 @@ pub struct Heap {
     pub(super) remembered: Vec<Value>,
     /// Young objects that something old and too big to scan points at.
     pub(super) kept: Vec<Value>,
+    /// How many young objects have been stored in each big table, by its address.
+    big_stores: FxHashMap<u64, usize>,
     /// Objects that own Rust data, and so live in boxes, oldest first.
     boxed: Vec<Value>,
     first_young_boxed: usize,
@@ -85,6 +88,7 @@ impl Heap {
             young_bytes: 0,
             remembered: Vec::new(),
             kept: Vec::new(),
+            big_stores: FxHashMap::default(),
             boxed: Vec::new(),
             first_young_boxed: 0,
             pace: Pace::new(),
@@ -252,10 +256,17 @@ impl Heap {
     }
 
     /// Scanning a small owner again is cheap, and keeps only what it holds by then. For a big one, that would make
-    /// a minor collection cost in proportion to what is old, so the value itself is kept instead.
+    /// a minor collection cost in proportion to what is old, so the value itself is kept instead, until the table
+    /// has had enough stores to pay for a scan.
     #[inline(never)]
     pub fn remember_store(&mut self, owner: Value, value: Value) {
-        if owner.as_table().is_some_and(|table| table.is_big()) { self.keep(value) } else { self.remember(owner) }
+        let size = owner.as_table().map_or(0, |table| table.entries());
+        if size <= BIG_TABLE {
+            return self.remember(owner);
+        }
+        let stores = self.big_stores.entry(owner.bits).or_default();
+        *stores += 1;
+        if *stores > size / 16 { self.remember(owner) } else { self.keep(value) }
     }
 
     /// Has the next minor collection scan `owner`.
@@ -306,6 +317,7 @@ impl Heap {
         self.pages.sort();
         self.large.sweep();
         self.young_bytes = 0;
+        self.big_stores.clear();
     }
 
     /// Every prototype, coroutine and userdata that has not been freed.
@@ -314,6 +326,7 @@ impl Heap {
     }
 }
 
+const BIG_TABLE: usize = 256;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Asks for huge pages, which spare a big heap most of its page faults and address translations.

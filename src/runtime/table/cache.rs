@@ -6,7 +6,7 @@
 use super::{Meta, ShapeId, SlotId, Table};
 use crate::runtime::{Event, Gc, State, Str, Value};
 
-const ENTRIES: usize = 1024;
+const ENTRIES: usize = 2048;
 
 /// Where a key's value comes from if the table itself has none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +93,8 @@ impl State {
 
     #[inline(never)]
     fn fill_field_entry(&mut self, shape: ShapeId, key: Gc<Str>) {
+        // The cache names keys by address, and only a major collection expires it.
+        self.heap.keep(key.into());
         let inherited = self.find_inherited(shape, key);
         let own = self.shapes[shape].slot_of(key).unwrap_or(SlotId::NONE);
         let (holder, holder_slot) = match inherited {
@@ -177,7 +179,7 @@ impl State {
     /// `table[key]` for a short string, unless that takes more than the cache knows.
     #[inline(always)]
     pub fn cached_field(&mut self, table: Gc<Table>, key: Gc<Str>) -> Option<Value> {
-        let entry = *self.field_entry(table.shape, key);
+        let entry = &*self.field_entry(table.shape, key);
         let own = if entry.own != SlotId::NONE {
             table.slot(entry.own).get()
         } else if table.shape.has(ShapeId::STRING_HASH) {

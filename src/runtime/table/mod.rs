@@ -108,9 +108,9 @@ impl Place {
 }
 
 impl Gc<Table> {
-    /// Whether scanning it again costs more than a minor collection should spend on one store.
-    pub(super) fn is_big(self) -> bool {
-        self.len + self.extra.count > 256
+    /// How many items and hash entries a scan of it visits.
+    pub(super) fn entries(self) -> usize {
+        self.len as usize + self.extra.count as usize
     }
 
     pub(super) fn has_extra(self) -> bool {
