@@ -204,12 +204,10 @@ impl Recorder<'_> {
 
     /// The end of the entry for a key whose tag is known: an integer, a short string or an object.
     fn probe(&mut self, table: Sym, key: Sym) -> Ref {
-        let hash = match key.seen.as_str() {
+        let hash = match self.b.constant(key.bits) {
             // The mask covers the top bits. Fixing them gives every constant hash the same size in the code.
-            _ if let Some(bits) = self.b.constant(key.bits) => {
-                self.b.int((hash_of(Value::new(key.seen.tag, bits)) as i32 & 0x3fff_ffff | i32::MIN).into())
-            }
-            Some(_) => self.load(Region::Fixed, Width::U32, key.bits, offset_of!(Str, hash)),
+            Some(bits) => self.b.int((hash_of(Value::new(key.seen.tag, bits)) as i32 & 0x3fff_ffff | i32::MIN).into()),
+            None if key.seen.tag == Tag::Str => self.load(Region::Fixed, Width::U32, key.bits, offset_of!(Str, hash)),
             None => {
                 let high = self.b.binary_with(Binary::Shr, key.bits, 32);
                 let folded = self.b.binary(Binary::Xor, key.bits, high);
