@@ -18,9 +18,14 @@ const TIMED: &str = "function timed(n) local start = os.clock() run(n) return os
 /// Nanoseconds for one unit, by case and engine.
 type Figures = BTreeMap<(String, &'static str), f64>;
 
-/// A count for `run` that takes a case well past every threshold.
+/// A count for `run` that takes a case well past every threshold, and past the microsecond that `os.clock` tells.
+/// It is one iteration to criterion, which on a busy machine may ask for very few.
 fn enough(case: &Case) -> u64 {
-    if case.once { 1 } else { (20_000 / case.units).max(2) }
+    match case.units {
+        _ if case.once => 1,
+        ..1000 => 100_000,
+        _ => 3,
+    }
 }
 
 fn time(vm: &mut Vm, n: u64) -> f64 {
@@ -65,11 +70,12 @@ fn time_luajit(case: &Case, n: u64) -> Option<f64> {
 /// Has criterion measure one case, and notes the median of its samples.
 fn measure(criterion: &mut Criterion, case: &Case, has_luajit: bool, figures: &mut Figures) {
     let mut group = criterion.benchmark_group(&case.name);
-    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(case.units));
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(enough(case) * case.units));
     let mut bench = |engine, time: &mut dyn FnMut(u64) -> f64| {
         let mut samples = Vec::new();
         group.bench_function(engine, |bencher| {
             bencher.iter_custom(|n| {
+                let n = n * enough(case);
                 let seconds = time(n).max(1e-9);
                 samples.push((n, seconds * 1e9 / (n * case.units) as f64));
                 Duration::from_secs_f64(seconds)
