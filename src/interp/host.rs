@@ -116,14 +116,19 @@ impl State {
 
     /// Runs until the function that Rust called has returned.
     fn run_from(&mut self, mut last: Result<Option<Stop>>) -> Result<()> {
+        let mut has_left_tier = false;
         loop {
+            // A trace may be left anywhere, even between a store to a weak table and the load that follows it. Scripts
+            // count on no collection there, so it waits until the interpreter next polls.
+            let ignored =
+                Interrupt::INVALIDATE | if std::mem::take(&mut has_left_tier) { Interrupt::COLLECT } else { 0 };
             last = match last {
                 Err(error) => Ok(self.throw(error)?),
                 Ok(Some(Stop::Returned)) => return Ok(()),
-                Ok(_) if self.heap.interrupt.pending() & !Interrupt::INVALIDATE != 0 => self.poll().and(last),
+                Ok(_) if self.heap.interrupt.pending() & !ignored != 0 => self.poll().and(last),
                 Ok(_) if self.thread.hook.as_ref().is_some_and(|hook| !hook.running) => self.run_hooked().map(Some),
-                Ok(Some(Stop::Hot(trigger))) => self.run_tier(Some(trigger)),
-                Ok(Some(Stop::Stepped)) => self.run_tier(None),
+                Ok(Some(Stop::Hot(trigger))) => self.run_tier(Some(trigger)).inspect(|_| has_left_tier = true),
+                Ok(Some(Stop::Stepped)) => self.run_tier(None).inspect(|_| has_left_tier = true),
                 Ok(_) => {
                     self.heap.interrupt.take(Interrupt::INVALIDATE);
                     self.activity.set(if self.thread.hook.is_some() { Phase::Hooked } else { Phase::Interpreter });

@@ -21,3 +21,15 @@ do
   end
   print(sum)
 end
+
+-- Leaving a trace does not collect, so a weak table still has what the statement before put there.
+do
+  local cache, lost = setmetatable({}, { __mode = "v" }), 0
+  for i = 1, 30000 do
+    cache[i] = { i }
+    if i % 2 == 0 then lost = lost + 0 end
+    if i % 3 == 0 then lost = lost + 0.0 end
+    if not cache[i] then lost = lost + 1 end
+  end
+  print(lost)
+end
