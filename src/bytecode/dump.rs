@@ -44,7 +44,7 @@ const STRING: u64 = 4;
 /// Serialises a function of `chunk`. A stripped dump loads without the chunk's name, lines or variable names.
 pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
     let (definition, strip) = (&function.definition, strip || chunk.stripped);
-    let string = |id: StringId| &*chunk.strings[id as usize];
+    let string = |id: StringId| chunk.strings.get(id);
     let mut body = Writer::default();
     body.number(strip);
     body.string(if strip { b"=?" } else { &chunk.name });
@@ -81,9 +81,11 @@ pub fn undump(bytes: &[u8], name: &[u8]) -> Result<Chunk, Vec<u8>> {
     })
 }
 
-/// FNV-1a.
+/// Mixes in eight bytes at a time. Each step can be undone, so damage to one word always shows.
 fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    let (words, rest) = bytes.as_chunks();
+    let words = words.iter().map(|&word| u64::from_le_bytes(word)).chain(rest.iter().map(|&byte| byte.into()));
+    words.fold(1, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
 }
 
 #[derive(Default)]

@@ -1,7 +1,9 @@
 //! What the compiler produces: a tree of functions that share a chunk.
 
-use super::Instr;
-use crate::syntax::tree::Definition;
+use super::Code;
+use crate::syntax::Strings;
+use crate::syntax::tree::Constant;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// The index of a string in [`Chunk::strings`].
@@ -14,7 +16,7 @@ pub struct Chunk {
     pub name: Vec<u8>,
     pub source: Vec<u8>,
     /// Every string constant and name in the chunk, once each.
-    pub strings: Vec<Box<[u8]>>,
+    pub strings: Strings,
     pub main: Rc<Function>,
     /// Whether it came from a stripped dump, and so shows no lines or names.
     pub stripped: bool,
@@ -23,7 +25,7 @@ pub struct Chunk {
 /// One compiled function.
 #[derive(Debug, Default)]
 pub struct Function {
-    pub code: Vec<Instr>,
+    pub code: Code,
     /// The source line of each instruction.
     pub lines: Vec<u32>,
     /// How many registers are live before each instruction, or `MULTI` while a run of values of unknown length
@@ -53,6 +55,19 @@ pub struct Function {
     pub definition: Definition,
 }
 
+/// What it takes, beside the names of its upvalues, to parse a function again without the text around it.
+#[derive(Debug, Default)]
+pub struct Definition {
+    /// Its text, from the opening parenthesis to `end`. For a main chunk, the whole source.
+    pub text: Range<usize>,
+    /// The line on which that text starts.
+    pub line: u32,
+    /// Whether it has an implicit `self`.
+    pub is_method: bool,
+    /// The compile-time constants of enclosing functions that it uses.
+    pub constants: Vec<(StringId, Constant)>,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Upvalue {
     pub name: StringId,
@@ -80,8 +95,11 @@ pub struct Local {
     pub captured: Option<u32>,
 }
 
+/// A function with more constructors than this is a data file, and each of them runs once.
+pub const DATA_TEMPLATES: usize = 256;
+
 /// What a table constructor is known to hold.
-#[derive(Debug, Default)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Template {
     /// Distinct short string keys, in source order.
     pub fields: Vec<StringId>,

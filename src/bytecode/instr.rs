@@ -90,6 +90,9 @@ macro_rules! opcodes {
         pub enum Op { $($(#[$doc])* $name),* }
 
         impl Op {
+            /// Every opcode, by its number.
+            pub const ALL: &[Op] = &[$(Op::$name),*];
+
             /// What `a`, `b`, `c`, `d` and `k` hold.
             pub const fn operands(self) -> [Operand; 5] {
                 match self { $(Op::$name => [$(Operand::$operand),*]),* }

@@ -1,6 +1,7 @@
 //! The instruction set, its compiler and its listing.
 
 pub mod arith;
+mod code;
 mod compiler;
 mod dump;
 mod function;
@@ -11,6 +12,7 @@ mod names;
 mod tests;
 mod verifier;
 
+pub use code::Code;
 pub use compiler::compile;
 pub use dump::{dump, undump};
 pub use function::*;

@@ -39,6 +39,7 @@ impl Control {
             Control::Yield => ("coroutine.yield", 0, passing(Instr::new(Op::Yield, 0, 0, MULTI))),
         };
         let code = [vec![Instr::new(Op::EnterLibrary, least, 3, self as u8)], body].concat();
+        let mut strings = crate::syntax::Strings::default();
         let main = Function {
             lines: vec![0; code.len()],
             live: code.iter().map(|instr| if instr.op == Op::Unwind { instr.a + 1 } else { MULTI }).collect(),
@@ -46,17 +47,11 @@ impl Control {
             upvalues: Vec::from_iter(
                 (self == Control::Wrapped).then_some(Upvalue { name: 0, source: Capture::Upvalue(0) }),
             ),
-            name: Some(0),
-            code,
+            name: Some(strings.intern(name.as_bytes())),
+            code: code.into(),
             ..Function::default()
         };
-        Chunk {
-            name: b"=[C]".to_vec(),
-            source: Vec::new(),
-            strings: vec![name.as_bytes().into()],
-            main: Rc::new(main),
-            stripped: false,
-        }
+        Chunk { name: b"=[C]".to_vec(), source: Vec::new(), strings, main: Rc::new(main), stripped: false }
     }
 }
 

@@ -128,7 +128,7 @@ impl Frame {
             return bytecode::describe_call(chunk, function, index);
         } else if let Op::GetGlobal | Op::SetGlobal = instr.op {
             let name =
-                if chunk.stripped { b"?" } else { &*chunk.strings[function.upvalues[instr.b as usize].name as usize] };
+                if chunk.stripped { b"?" } else { &chunk.strings[function.upvalues[instr.b as usize].name as usize] };
             let cell = *self.function().as_closure()?.upvalue(instr.b.into());
             return cell.get().is_identical(value).then(|| Origin { kind: "upvalue", name: name.to_vec() });
         }

@@ -1,7 +1,7 @@
 //! Functions: prototypes, closures and their cells, native functions; and userdata.
 
 use super::{Assumption, DeclarationId, Gc, Header, Result, Site, State, Str, Table, Tag, Value};
-use crate::bytecode::{Capture, Chunk, Function, Instr, Op, Operand, StringId};
+use crate::bytecode::{Capture, Chunk, DATA_TEMPLATES, Function, Instr, Op, Operand, StringId};
 use std::any::Any;
 use std::rc::Rc;
 
@@ -159,7 +159,7 @@ impl Gc<Proto> {
     /// The bytes that it shares with the other functions of its chunk.
     pub(super) fn chunk_size(self) -> usize {
         let Chunk { name, source, strings, .. } = &*self.chunk;
-        size_of::<Chunk>() + name.len() + source.len() + strings.iter().map(|text| 32 + text.len()).sum::<usize>()
+        size_of::<Chunk>() + name.len() + source.len() + strings.size()
     }
 }
 
@@ -320,11 +320,12 @@ impl State {
     }
 
     /// Makes the function that runs `chunk`. Its first upvalue is `environment`, and any others are nil.
-    pub fn load(&mut self, chunk: Chunk, environment: Value, visibility: Visibility) -> Result<Gc<Closure>> {
+    pub fn load(&mut self, mut chunk: Chunk, environment: Value, visibility: Visibility) -> Result<Gc<Closure>> {
         let strings = self.new_table(0, 0);
-        strings.set_list(&mut self.heap, 1, (0..chunk.strings.len()).map(|_| false.into()))?;
+        strings.set_list(&mut self.heap, 1, (0..chunk.strings.count()).map(|_| false.into()))?;
         let upvalues = chunk.main.upvalues.iter().map(|_| self.new_declaration(1)).collect();
-        let proto = self.instantiate(chunk.main.clone(), &Rc::new(chunk), strings, upvalues, visibility)?;
+        let code = Rc::get_mut(&mut chunk.main).expect("the chunk is new").code.take_copy();
+        let proto = self.instantiate(chunk.main.clone(), code, &Rc::new(chunk), strings, upvalues, visibility)?;
         self.heap.charge(proto.chunk_size());
         environment.as_table().map(|table| self.earns_watching(table));
         Ok(self.new_closure(proto, |state, index| state.new_cell(if index == 0 { environment } else { Value::NIL })))
@@ -347,12 +348,12 @@ impl State {
     fn instantiate(
         &mut self,
         function: Rc<Function>,
+        mut code: Box<[Instr]>,
         chunk: &Rc<Chunk>,
         strings: Gc<Table>,
         upvalues: Vec<Rc<Declaration>>,
         visibility: Visibility,
     ) -> Result<Gc<Proto>> {
-        let mut code: Box<[Instr]> = function.code.as_slice().into();
         self.bytecodes_loaded += code.len() as u64;
         for instr in &mut code {
             match instr.op {
@@ -373,7 +374,7 @@ impl State {
                 Capture::Local { variable, .. } => captured[variable as usize].clone(),
                 Capture::Upvalue(index) => upvalues[index as usize].clone(),
             });
-            self.instantiate(child.clone(), chunk, strings, declarations.collect(), visibility)
+            self.instantiate(child.clone(), child.code[..].into(), chunk, strings, declarations.collect(), visibility)
         });
         let children = children.collect::<Result<_>>()?;
         let (header, chunk, code) = (Header::default(), chunk.clone(), Box::into_raw(code).cast());
@@ -415,15 +416,16 @@ impl State {
 
     /// The site of the `NewTable` at `pc`, whose `k` then holds its address.
     pub fn site(&mut self, mut proto: Gc<Proto>, mut pc: Pc) -> Result<Gc<Site>> {
-        if pc.k == 0 {
+        let index = pc.d as usize;
+        if proto.sites[index].is_none() {
             let (function, chunk) = (proto.function.clone(), proto.chunk.clone());
-            let template = &function.templates[pc.d as usize];
+            let template = &function.templates[index];
             let fields: Result<Vec<_>> =
                 template.fields.iter().map(|&id| self.constant(&chunk, proto.strings, id)).collect();
-            // A function with a great many constructors is a data file, and each of them runs once.
-            let site = Site::new(self, fields?.into_iter(), template.items as usize, function.templates.len() < 256);
-            pc.k = &raw mut **proto.sites[pc.d as usize].insert(Box::new(site)) as u64;
+            let slack = function.templates.len() < DATA_TEMPLATES;
+            proto.sites[index] = Some(Box::new(Site::new(self, fields?.into_iter(), template.items as usize, slack)));
         }
+        pc.k = proto.sites[index].as_deref_mut().map_or(0, |site| &raw mut *site as u64);
         Ok(Gc::from_bits(pc.k))
     }
 }

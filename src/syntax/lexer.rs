@@ -17,7 +17,15 @@ pub struct Lexer<'a> {
 }
 
 fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 impl<'a> Lexer<'a> {
@@ -25,6 +33,7 @@ impl<'a> Lexer<'a> {
         Lexer { source, position: 0, line, strings, buffer: Vec::new() }
     }
 
+    #[inline(always)]
     pub fn scan(&mut self) -> Result<Lexeme> {
         self.skip_blanks()?;
         let start = self.position;
@@ -94,14 +103,16 @@ impl<'a> Lexer<'a> {
         length > 0
     }
 
+    #[inline(always)]
     fn skip_spaces(&mut self) {
-        while self.peek().is_some_and(is_space) {
-            if !self.skip_line_end() {
+        while let Some(byte) = self.peek().filter(|&byte| is_space(byte)) {
+            if byte == b' ' || !self.skip_line_end() {
                 self.position += 1;
             }
         }
     }
 
+    #[inline(always)]
     fn skip_blanks(&mut self) -> Result<()> {
         self.skip_spaces();
         while self.rest().starts_with(b"--") {
@@ -115,10 +126,15 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn punctuation(&mut self) -> Token {
         let rest = self.rest();
-        let longest = (1..=3).rev().find_map(|length| Some((Token::spelt(rest.get(..length)?)?, length)));
-        let (token, length) = longest.unwrap_or((Token::Stray(rest[0]), 1));
+        let spelt = |length| Some((Token::spelt(rest.get(..length)?)?, length));
+        let longest = match rest {
+            [_, b'/' | b'<' | b'>' | b'=' | b':' | b'.', ..] => spelt(3).or_else(|| spelt(2)),
+            _ => None,
+        };
+        let (token, length) = longest.unwrap_or_else(|| (Token::spelt(&rest[..1]).unwrap_or(Token::Stray(rest[0])), 1));
         self.position += length;
         token
     }

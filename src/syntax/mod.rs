@@ -5,6 +5,7 @@
 mod lexer;
 mod numeral;
 mod parser;
+mod strings;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -13,40 +14,7 @@ pub mod tree;
 pub use lexer::push_utf8;
 pub use numeral::{Number, parse_number};
 pub use parser::{Fold, Surroundings, parse};
-
-use rustc_hash::FxHashMap;
-use std::rc::Rc;
-
-/// The index of a string among those of its chunk.
-pub type StringId = u32;
-
-/// Every string constant and name of a chunk, once each.
-#[derive(Debug, Default)]
-pub struct Strings {
-    texts: Vec<Rc<[u8]>>,
-    ids: FxHashMap<Rc<[u8]>, StringId>,
-}
-
-impl Strings {
-    pub fn intern(&mut self, text: &[u8]) -> StringId {
-        if let Some(&id) = self.ids.get(text) {
-            return id;
-        }
-        let id = self.texts.len() as StringId;
-        let text: Rc<[u8]> = text.into();
-        self.texts.push(text.clone());
-        self.ids.insert(text, id);
-        id
-    }
-
-    pub fn get(&self, id: StringId) -> &[u8] {
-        &self.texts[id as usize]
-    }
-
-    pub fn into_vec(self) -> Vec<Box<[u8]>> {
-        self.texts.iter().map(|text| Box::from(&**text)).collect()
-    }
-}
+pub use strings::{StringId, Strings};
 
 /// Why a chunk was refused.
 #[derive(Debug)]

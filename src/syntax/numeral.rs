@@ -32,6 +32,9 @@ impl Number {
 /// Reads a numeral with an optional sign and spaces around it. A decimal integer that is too large becomes a
 /// float, and a hexadecimal one wraps around.
 pub fn parse_number(text: &[u8]) -> Option<Number> {
+    if (1..=18).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
+        return Some(Number::Int(text.iter().fold(0, |int, digit| int * 10 + i64::from(digit - b'0'))));
+    }
     let start = text.iter().position(|&byte| !is_space(byte))?;
     let end = text.iter().rposition(|&byte| !is_space(byte))?;
     let text = &text[start..=end];

@@ -3,8 +3,8 @@
 use super::tree::{Function, Statement};
 use super::*;
 
-fn parsed(source: &str) -> Result<(Function, Strings)> {
-    parse(source.as_bytes(), Surroundings::of_main_chunk(), |_, _, _| None)
+fn parsed(source: &str) -> Result<(&Function<'_>, Strings)> {
+    parse(Box::leak(Box::default()), source.as_bytes(), Surroundings::of_main_chunk(), |_, _, _| None)
 }
 
 fn error(source: &str) -> String {
@@ -24,8 +24,9 @@ fn strings_are_decoded() {
         (r"'\u{7f}\u{7ff}\u{800}\u{7FFFFFFF}'", b"\x7f\xdf\xbf\xe0\xa0\x80\xfd\xbf\xbf\xbf\xbf\xbf"),
         ("[==[\r\na]]\r]=]]==]", b"a]]\n]=]"),
     ] {
-        let (main, strings) = parsed(&format!("return {literal}")).unwrap();
-        let [Statement::Return { values, .. }] = &main.body.statements[..] else { panic!("{main:?}") };
+        let source = format!("return {literal}");
+        let (main, strings) = parsed(&source).unwrap();
+        let [Statement::Return { values, .. }] = main.body.statements else { panic!("{main:?}") };
         assert_eq!(strings.get(values[0].string().unwrap()), text);
     }
 }

@@ -17,7 +17,7 @@ macro_rules! tokens {
 
         impl Token {
             /// The keyword or punctuation that is spelt so.
-            #[inline]
+            #[inline(always)]
             pub fn spelt(text: &[u8]) -> Option<Token> {
                 match text {
                     $($spelling => Some(Token::$name),)*

@@ -1,49 +1,48 @@
 //! The tree that the parser builds, with names and labels resolved and constants folded.
 //!
 //! What the grammar repeats is a list here: `a + b + c` is one [`Chain`] and `a.b(c).d` is one [`Path`]. The tree
-//! is thus only as deep as the source is nested, which the parser limits, and walking or dropping it by recursion
-//! is safe.
+//! is thus only as deep as the source is nested, which the parser limits, and walking it by recursion is safe.
+//!
+//! It lives in an arena, which frees it at once and runs no destructors. So no node may own memory elsewhere.
 
 use super::{Number, StringId};
+use bumpalo::Bump;
 use std::ops::Range;
+
+/// A list in the arena that may still grow.
+pub type List<'a, T> = bumpalo::collections::Vec<'a, T>;
 
 /// An index into [`Function::variables`].
 pub type VariableId = usize;
 /// An index into [`Function::label_levels`].
 pub type LabelId = usize;
 
-#[derive(Debug, Default)]
-pub struct Function {
-    pub body: Block,
+#[derive(Debug)]
+pub struct Function<'a> {
+    pub body: Block<'a>,
     /// The first variables are the parameters.
     pub params: usize,
     pub is_vararg: bool,
     /// The locals that need a register, in order of declaration.
-    pub variables: Vec<Variable>,
+    pub variables: List<'a, Variable>,
     /// In order of first mention.
-    pub upvalues: Vec<Upvalue>,
+    pub upvalues: List<'a, Upvalue>,
     /// How many variables are in scope at each label.
-    pub label_levels: Vec<usize>,
+    pub label_levels: List<'a, usize>,
     /// The label that each `goto` and `break` leads to.
-    pub goto_labels: Vec<LabelId>,
+    pub goto_labels: List<'a, LabelId>,
     pub first_line: u32,
     /// Its `end`, or the last token of a main chunk.
     pub end: Place,
     pub name: Option<StringId>,
-    pub definition: Definition,
-}
-
-/// What it takes, beside the names of its upvalues, to parse a function again without the text around it.
-#[derive(Debug, Default, Clone)]
-pub struct Definition {
     /// Its text, from the opening parenthesis to `end`. For a main chunk, the whole source.
     pub text: Range<usize>,
     /// The line on which that text starts.
-    pub line: u32,
+    pub text_line: u32,
     /// Whether it has an implicit `self`.
     pub is_method: bool,
     /// The compile-time constants of enclosing functions that it uses.
-    pub constants: Vec<(StringId, Constant)>,
+    pub constants: List<'a, (StringId, Constant)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -86,50 +85,50 @@ pub struct Place {
 }
 
 #[derive(Debug, Default)]
-pub struct Block {
-    pub statements: Vec<Statement>,
+pub struct Block<'a> {
+    pub statements: &'a [Statement<'a>],
     /// The line of its last token.
     pub last_line: u32,
 }
 
 #[derive(Debug)]
-pub enum Statement {
+pub enum Statement<'a> {
     Local {
         variables: Range<VariableId>,
-        values: Vec<Expr>,
+        values: &'a [Expr<'a>],
         end: Place,
     },
     LocalFunction {
         variable: VariableId,
-        function: Expr,
+        function: Expr<'a>,
     },
     Assign {
-        targets: Vec<Expr>,
-        values: Vec<Expr>,
+        targets: &'a [Expr<'a>],
+        values: &'a [Expr<'a>],
         end: Place,
     },
-    Call(Expr),
+    Call(Expr<'a>),
     Return {
-        values: Vec<Expr>,
+        values: &'a [Expr<'a>],
         line: u32,
     },
-    Do(Block),
+    Do(Block<'a>),
     If {
-        arms: Vec<(Expr, Block)>,
-        otherwise: Option<Block>,
+        arms: &'a [(Expr<'a>, Block<'a>)],
+        otherwise: Option<Block<'a>>,
     },
     While {
-        condition: Expr,
-        body: Block,
+        condition: Expr<'a>,
+        body: Block<'a>,
         exit: LabelId,
     },
     Repeat {
-        body: Block,
-        condition: Expr,
+        body: Block<'a>,
+        condition: Expr<'a>,
         exit: LabelId,
     },
-    NumericFor(Box<For>),
-    GenericFor(Box<For>),
+    NumericFor(&'a mut For<'a>),
+    GenericFor(&'a mut For<'a>),
     /// A `goto` or a `break`. `index` is for [`Function::goto_labels`].
     Goto {
         index: usize,
@@ -142,13 +141,13 @@ pub enum Statement {
 }
 
 #[derive(Debug)]
-pub struct For {
+pub struct For<'a> {
     /// What initialises the state. A numeric loop always has three.
-    pub values: Vec<Expr>,
+    pub values: &'a [Expr<'a>],
     /// The hidden variables: three for a numeric loop, four for a generic one.
     pub state: Range<VariableId>,
     pub variables: Range<VariableId>,
-    pub body: Block,
+    pub body: Block<'a>,
     /// Where `break` leads. The state is still in scope there.
     pub exit: LabelId,
     /// The line that stepping the loop belongs to.
@@ -158,8 +157,8 @@ pub struct For {
 }
 
 #[derive(Debug)]
-pub struct Expr {
-    pub kind: ExprKind,
+pub struct Expr<'a> {
+    pub kind: ExprKind<'a>,
     /// Where its value is asked for: usually just after it, but after the operator or comma that follows it, if one
     /// does. The reference compiles in one pass and fetches a variable or field only there, and its line numbers,
     /// which errors and hooks show, say so.
@@ -167,23 +166,23 @@ pub struct Expr {
 }
 
 #[derive(Debug)]
-pub enum ExprKind {
+pub enum ExprKind<'a> {
     Constant(Constant),
     Variable(Slot),
     Vararg,
-    Function(Box<Function>),
-    Table(Box<Table>),
-    Path(Box<Path>),
+    Function(&'a mut Function<'a>),
+    Table(&'a mut Table<'a>),
+    Path(&'a mut Path<'a>),
     /// A call or `...`, cut to its first value.
-    First(Box<Expr>),
+    First(&'a mut Expr<'a>),
     Unary {
         op: UnaryOp,
-        operand: Box<Expr>,
+        operand: &'a mut Expr<'a>,
         line: u32,
     },
-    Chain(Box<Chain>),
-    Concat(Box<Concat>),
-    Logic(Box<Logic>),
+    Chain(&'a mut Chain<'a>),
+    Concat(&'a mut Concat<'a>),
+    Logic(&'a mut Logic<'a>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -195,37 +194,37 @@ pub enum Constant {
 }
 
 #[derive(Debug)]
-pub struct Table {
-    pub fields: Vec<Field>,
+pub struct Table<'a> {
+    pub fields: &'a [Field<'a>],
     pub first_line: u32,
     pub last_line: u32,
 }
 
 #[derive(Debug)]
-pub struct Field {
+pub struct Field<'a> {
     /// `None` for a positional item.
-    pub key: Option<Expr>,
-    pub value: Expr,
+    pub key: Option<Expr<'a>>,
+    pub value: Expr<'a>,
 }
 
 /// An expression followed by indexings and calls. A global is the path `_ENV.name`.
 #[derive(Debug)]
-pub struct Path {
-    pub base: Expr,
+pub struct Path<'a> {
+    pub base: Expr<'a>,
     /// At least one.
-    pub suffixes: Vec<Suffix>,
+    pub suffixes: List<'a, Suffix<'a>>,
 }
 
 #[derive(Debug)]
-pub enum Suffix {
+pub enum Suffix<'a> {
     /// `place` is where the indexed value is asked for.
     Index {
-        key: Expr,
+        key: Expr<'a>,
         place: Place,
     },
     Call {
         method: Option<StringId>,
-        arguments: Vec<Expr>,
+        arguments: &'a [Expr<'a>],
         callee_line: u32,
         line: u32,
     },
@@ -233,33 +232,33 @@ pub enum Suffix {
 
 /// Operators that apply from left to right: `((first op a) op b) ...`.
 #[derive(Debug)]
-pub struct Chain {
-    pub first: Expr,
+pub struct Chain<'a> {
+    pub first: Expr<'a>,
     /// At least one.
-    pub links: Vec<Link>,
+    pub links: List<'a, Link<'a>>,
 }
 
 #[derive(Debug)]
-pub struct Link {
+pub struct Link<'a> {
     pub op: BinaryOp,
-    pub operand: Expr,
+    pub operand: Expr<'a>,
     /// The line of the operator.
     pub line: u32,
 }
 
 #[derive(Debug)]
-pub struct Concat {
-    pub operands: Vec<Expr>,
+pub struct Concat<'a> {
+    pub operands: List<'a, Expr<'a>>,
     /// The line of the last operator.
     pub line: u32,
 }
 
 /// Two or more operands, all joined by `or` or all by `and`.
 #[derive(Debug)]
-pub struct Logic {
+pub struct Logic<'a> {
     /// The truth that makes an operand the result: true for `or`.
     pub stops_on: bool,
-    pub operands: Vec<Expr>,
+    pub operands: List<'a, Expr<'a>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -307,7 +306,26 @@ pub enum Relation {
     Ge,
 }
 
-impl Function {
+impl<'a> Function<'a> {
+    pub(super) fn new(arena: &'a Bump, first_line: u32) -> Self {
+        Function {
+            body: Block::default(),
+            params: 0,
+            is_vararg: false,
+            variables: List::new_in(arena),
+            upvalues: List::new_in(arena),
+            label_levels: List::new_in(arena),
+            goto_labels: List::new_in(arena),
+            first_line,
+            end: Place::default(),
+            name: None,
+            text: 0..0,
+            text_line: 1,
+            is_method: false,
+            constants: List::new_in(arena),
+        }
+    }
+
     pub fn name_of(&self, slot: Slot) -> StringId {
         match slot {
             Slot::Local(id) => self.variables[id].name,
@@ -322,7 +340,7 @@ impl Constant {
     }
 }
 
-impl Expr {
+impl Expr<'_> {
     /// Whether it is a call or `...`, and so may have any number of values.
     pub fn is_multiple(&self) -> bool {
         matches!(self.kind, ExprKind::Vararg) || self.is_call()
@@ -348,13 +366,12 @@ impl Expr {
     }
 
     /// Records where the value is asked for.
-    pub(super) fn wanted_at(mut self, place: Place) -> Expr {
+    pub(super) fn want_at(&mut self, place: Place) {
         self.place = place;
         if let ExprKind::Path(path) = &mut self.kind
             && let Some(Suffix::Index { place: last, .. }) = path.suffixes.last_mut()
         {
             *last = place;
         }
-        self
     }
 }

@@ -5,7 +5,7 @@
 use super::expression::Value;
 use super::{Compiler, Register};
 use crate::bytecode::Op;
-use crate::syntax::tree::{Expr, ExprKind, Path, Place};
+use crate::syntax::tree::{Expr, ExprKind, List, Path, Place};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -13,7 +13,7 @@ pub enum Target {
     Field { table: Value, key: Value },
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a, '_> {
     pub(super) fn assign(&mut self, targets: &[Expr], values: &[Expr], end: Place) {
         let top = self.free;
         let mut targets = self.targets(targets);
@@ -37,8 +37,8 @@ impl Compiler<'_> {
         self.free = top;
     }
 
-    fn targets(&mut self, exprs: &[Expr]) -> Vec<Target> {
-        let mut targets = Vec::with_capacity(exprs.len());
+    fn targets(&mut self, exprs: &[Expr]) -> List<'a, Target> {
+        let mut targets = List::with_capacity_in(exprs.len(), self.arena);
         for expr in exprs {
             let target = if let ExprKind::Path(path) = &expr.kind {
                 self.field_target(path)

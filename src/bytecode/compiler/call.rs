@@ -6,9 +6,9 @@ use super::{Compiler, Register};
 use crate::bytecode::{Op, StringId};
 use crate::syntax::tree::{Constant, Expr, ExprKind, Field, Path, Suffix};
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     /// Computes a path up to its last suffix, in at most one new register.
-    fn prefix<'p>(&mut self, path: &'p Path) -> (Value, &'p Suffix) {
+    fn prefix<'p, 't>(&mut self, path: &'p Path<'t>) -> (Value, &'p Suffix<'t>) {
         let top = self.free;
         let (last, others) = path.suffixes.split_last().expect("a path has a suffix");
         let mut value = self.value(&path.base);
@@ -84,9 +84,9 @@ impl Compiler<'_> {
     }
 
     /// Finds `e`, if the call at `index` in a path is written `setmetatable(x, {__index = e})`.
-    fn class_literal<'e>(&self, path: &Path, index: usize, arguments: &'e [Expr]) -> Option<&'e Expr> {
+    fn class_literal<'e, 't>(&self, path: &Path, index: usize, arguments: &'e [Expr<'t>]) -> Option<&'e Expr<'t>> {
         let [_, Expr { kind: ExprKind::Table(table), .. }] = arguments else { return None };
-        let [Field { key: Some(key), value }] = &table.fields[..] else { return None };
+        let [Field { key: Some(key), value }] = table.fields else { return None };
         let callee = match (&path.base.kind, path.suffixes[..index].last()) {
             (_, Some(Suffix::Index { key, .. })) => key.string()?,
             (&ExprKind::Variable(slot), None) => self.tree.name_of(slot),

@@ -26,7 +26,7 @@ struct Exit {
     destination: Option<Register>,
 }
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     pub(super) fn jump_if(&mut self, expr: &Expr, truth: bool, label: LabelId) {
         self.test(expr, expr.place, Exit { truth, label, destination: None });
     }
@@ -38,7 +38,7 @@ impl Compiler<'_> {
         self.bind(label);
     }
 
-    fn test_all_but_last<'e>(&mut self, logic: &'e Logic, exit: Exit) -> &'e Expr {
+    fn test_all_but_last<'e, 't>(&mut self, logic: &'e Logic<'t>, exit: Exit) -> &'e Expr<'t> {
         let (last, others) = logic.operands.split_last().expect("an operator has operands");
         for operand in others {
             self.test(operand, operand.place, exit);

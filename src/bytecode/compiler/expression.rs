@@ -28,7 +28,7 @@ type AccessOps = [Op; 4];
 const GET: AccessOps = [Op::GetGlobal, Op::GetField, Op::GetItem, Op::GetIndex];
 const SET: AccessOps = [Op::SetGlobal, Op::SetField, Op::SetItem, Op::SetIndex];
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     /// Computes an expression as far as it must be computed now.
     pub(super) fn value(&mut self, expr: &Expr) -> Value {
         self.place = expr.place;

@@ -17,9 +17,10 @@ mod operator;
 mod statement;
 mod table;
 
-use super::{Capture, Chunk, Function, Local, Op, Upvalue, arith, short_name, verify};
-use crate::syntax::tree::{self, Attribute, Place, Slot, VariableId};
+use super::{Capture, Chunk, Definition, Function, Instr, Local, Op, Upvalue, arith, short_name, verify};
+use crate::syntax::tree::{self, Attribute, List, Place, Slot, VariableId};
 use crate::syntax::{self, Strings, Surroundings};
+use bumpalo::Bump;
 use emit::{Label, NEXT_LINE};
 use std::ops::Range;
 use std::rc::Rc;
@@ -35,12 +36,14 @@ pub(super) fn compile_in(surroundings: Surroundings, source: Vec<u8>, name: Vec<
         None => error.message,
     })?;
     debug_assert_eq!(verify(&main), Ok(()));
-    Ok(Chunk { name, source, strings: strings.into_vec(), main: Rc::new(main), stripped: false })
+    Ok(Chunk { name, source, strings, main: Rc::new(main), stripped: false })
 }
 
 fn translate(source: &[u8], surroundings: Surroundings) -> syntax::Result<(Function, Strings)> {
-    let (tree, strings) = syntax::parse(source, surroundings, arith::apply)?;
-    let mut main = Compiler::run(&tree, &strings)
+    // A tree takes about twenty times the room of its text.
+    let arena = Bump::with_capacity(source.len().min(1 << 20) * 20 + 1500);
+    let (tree, strings) = syntax::parse(&arena, source, surroundings, arith::apply)?;
+    let mut main = Compiler::run(&arena, tree, &strings)
         .map_err(|place| syntax::Error::at(source, place, "function or expression needs too many registers"))?;
     let upvalues = (0..=u8::MAX).zip(&tree.upvalues);
     main.upvalues = upvalues.map(|(index, up)| Upvalue { name: up.name, source: Capture::Upvalue(index) }).collect();
@@ -52,18 +55,20 @@ fn translate(source: &[u8], surroundings: Surroundings) -> syntax::Result<(Funct
 type Register = usize;
 
 /// Compiles one function.
-struct Compiler<'a> {
-    tree: &'a tree::Function,
+struct Compiler<'a, 't> {
+    arena: &'a Bump,
+    tree: &'a tree::Function<'t>,
     strings: &'a Strings,
     out: Function,
+    code: Vec<Instr>,
     /// The first free register.
     free: Register,
     /// Whether a run of values of unknown length follows the claimed registers.
     top_is_open: bool,
     /// The variables in scope, by register.
-    scope: Vec<VariableId>,
+    scope: List<'a, VariableId>,
     /// The tree's labels, then the compiler's own.
-    labels: Vec<Label>,
+    labels: List<'a, Label>,
     /// The address of the latest label.
     last_bound: u32,
     /// The source that the next instruction belongs to.
@@ -72,26 +77,37 @@ struct Compiler<'a> {
     overflow: Option<Place>,
 }
 
-impl<'a> Compiler<'a> {
+impl<'a, 't> Compiler<'a, 't> {
     /// The caller fills in the upvalues, since only it knows where they are.
-    fn run(tree: &'a tree::Function, strings: &'a Strings) -> Result<Function, Place> {
+    fn run(arena: &'a Bump, tree: &'a tree::Function<'t>, strings: &'a Strings) -> Result<Function, Place> {
+        let room = (tree.text.len() / 4).clamp(4, 60);
         let out = Function {
+            lines: Vec::with_capacity(room),
+            live: Vec::with_capacity(room),
+            locals: Vec::with_capacity(tree.variables.len()),
             params: tree.params as u8,
             is_vararg: tree.is_vararg,
             first_line: tree.first_line,
             last_line: if tree.first_line == 0 { 0 } else { tree.end.line },
             name: tree.name,
-            definition: tree.definition.clone(),
+            definition: Definition {
+                text: tree.text.clone(),
+                line: tree.text_line,
+                is_method: tree.is_method,
+                constants: tree.constants.to_vec(),
+            },
             ..Function::default()
         };
         let mut compiler = Compiler {
+            arena,
             tree,
             strings,
             out,
+            code: Vec::with_capacity(room),
             free: 0,
             top_is_open: false,
-            scope: Vec::new(),
-            labels: vec![Label::default(); tree.label_levels.len()],
+            scope: List::with_capacity_in(tree.variables.len(), arena),
+            labels: List::from_iter_in(tree.label_levels.iter().map(|_| None), arena),
             last_bound: 0,
             place: Place { line: tree.first_line.max(1), next_token: 0 },
             overflow: None,
@@ -112,12 +128,12 @@ impl<'a> Compiler<'a> {
         for param in &mut self.out.locals[..tree.params] {
             param.start = 0;
         }
-        self.out.code[0].b = self.out.frame_size;
+        self.code[0].b = self.out.frame_size;
         self.finish();
     }
 
     fn closure(&mut self, tree: &tree::Function, destination: Register) {
-        let mut child = Compiler::run(tree, self.strings).unwrap_or_else(|place| {
+        let mut child = Compiler::run(self.arena, tree, self.strings).unwrap_or_else(|place| {
             self.overflow.get_or_insert(place);
             Function::default()
         });

@@ -6,14 +6,14 @@ use crate::bytecode::{Arith, Op, Relation};
 use crate::syntax::Number::{self, Float, Int};
 use crate::syntax::tree::{BinaryOp, Chain, Constant, LabelId, Link};
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     pub(super) fn chain(&mut self, chain: &Chain, destination: Register) {
         let (left, last, right) = self.last_operands(chain);
         self.binary(last, left, right, destination);
     }
 
     /// Computes a chain as far as the operands of its last link.
-    pub(super) fn last_operands<'l>(&mut self, chain: &'l Chain) -> (Value, &'l Link, Value) {
+    pub(super) fn last_operands<'l, 't>(&mut self, chain: &'l Chain<'t>) -> (Value, &'l Link<'t>, Value) {
         let top = self.free;
         let (last, others) = chain.links.split_last().expect("a chain has a link");
         let mut left = self.operand(&chain.first);

@@ -7,10 +7,10 @@ use crate::bytecode::Op;
 use crate::syntax::Number;
 use crate::syntax::tree::{Block, Constant, Expr, ExprKind, For, LabelId, Slot, Statement, VariableId};
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     /// Compiles a block, and leaves its variables in scope.
     pub(super) fn statements(&mut self, block: &Block) {
-        for statement in &block.statements {
+        for statement in block.statements {
             self.statement(statement);
             debug_assert_eq!(self.free, self.scope.len());
         }
@@ -125,7 +125,7 @@ impl Compiler<'_> {
     /// Computes a loop's state, and returns its first register.
     fn for_state(&mut self, header: &For) -> usize {
         let base = self.free;
-        self.push_exactly(&header.values, header.state.len());
+        self.push_exactly(header.values, header.state.len());
         self.declare(header.state.clone());
         self.place.line = header.do_line;
         base

@@ -6,25 +6,22 @@
 use super::emit::{Count, encode};
 use super::expression::Value;
 use super::{Compiler, Register};
-use crate::bytecode::{MAX_TEMPLATE_FIELDS, Op, Template};
+use crate::bytecode::{DATA_TEMPLATES, MAX_TEMPLATE_FIELDS, Op, Template};
 use crate::syntax::tree::{Field, Table};
 
 const BATCH: usize = 50;
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     pub(super) fn push_table(&mut self, table: &Table) {
         let (fields, tail) = match table.fields.split_last() {
             Some((Field { key: None, value }, others)) if value.is_multiple() => (others, Some(value)),
-            _ => (&table.fields[..], None),
+            _ => (table.fields, None),
         };
-        let template = self.template(fields);
-        let names = template.fields.clone();
-        let index = self.out.templates.len() as i32;
-        self.out.templates.push(template);
+        let index = self.template(fields);
+        let mut slots = 0..self.out.templates[index].fields.len();
         self.place.line = table.first_line;
-        let register = self.push_with(|compiler, top| compiler.emit(Op::NewTable, top, 0, 0).d = index);
+        let register = self.push_with(|compiler, top| compiler.emit(Op::NewTable, top, 0, 0).d = index as i32);
 
-        let mut names = names.into_iter().enumerate();
         let (mut stored, mut waiting) = (0, 0);
         for (position, Field { key, value }) in fields.iter().enumerate() {
             let top = self.free;
@@ -40,7 +37,7 @@ impl Compiler<'_> {
             let key = self.operand(key);
             let source = self.register(value);
             self.place = value.place;
-            match names.next() {
+            match slots.next().map(|slot| (slot, self.out.templates[index].fields[slot])) {
                 Some((slot, name)) => self.emit(Op::InitField, source, register, slot).k = name.into(),
                 None => self.set(Value::Register(register), key, source),
             }
@@ -63,7 +60,8 @@ impl Compiler<'_> {
     }
 
     /// Takes names up to the first key that is computed or repeated, since that one may overwrite a field.
-    fn template(&self, fields: &[Field]) -> Template {
+    /// Returns the template's index.
+    fn template(&mut self, fields: &[Field]) -> usize {
         let mut names = Vec::new();
         for key in fields.iter().filter_map(|field| field.key.as_ref()).take(MAX_TEMPLATE_FIELDS) {
             match key.constant().and_then(|constant| self.short_string(Value::Constant(constant))) {
@@ -71,6 +69,13 @@ impl Compiler<'_> {
                 _ => break,
             }
         }
-        Template { fields: names, items: fields.iter().filter(|field| field.key.is_none()).count() as u32 }
+        let items = fields.iter().filter(|field| field.key.is_none()).count() as u32;
+        let (template, templates) = (Template { fields: names, items }, &mut self.out.templates);
+        // The records of a data file are mostly alike, and share a template.
+        let mut recent = (DATA_TEMPLATES..templates.len()).rev().take(32);
+        recent.find(|&index| templates[index] == template).unwrap_or_else(|| {
+            templates.push(template);
+            templates.len() - 1
+        })
     }
 }

@@ -14,7 +14,7 @@ fn shown(value: Value) -> Value {
 }
 
 fn name_in(proto: &Proto, name: StringId) -> Option<&[u8]> {
-    (!proto.chunk.stripped).then(|| &*proto.chunk.strings[name as usize])
+    (!proto.chunk.stripped).then(|| &proto.chunk.strings[name as usize])
 }
 
 /// A local variable, a value of `...` or a temporary.
@@ -71,7 +71,7 @@ fn find_variable(state: &mut State, thread: Gc<Coroutine>, first: usize) -> Resu
 fn access_to(proto: Gc<Proto>, local: Option<&Local>, tag: Tag) -> Access {
     match local {
         Some(&Local { captured: Some(index), .. }) if tag == Tag::Cell => Access::Cell(proto, index as usize),
-        Some(local) if *proto.chunk.strings[local.name as usize] != *b"(for state)" => Access::Direct,
+        Some(local) if proto.chunk.strings[local.name as usize] != *b"(for state)" => Access::Direct,
         None if tag <= Tag::Float || tag == Tag::Str => Access::Direct,
         _ => Access::ReadOnly,
     }

@@ -58,41 +58,42 @@ fn prefix(token: Token) -> Option<UnaryOp> {
 }
 
 /// An expression that starts with a name or a parenthesis, and what assigning to it would mean.
-pub struct Suffixed {
-    pub expr: Expr,
+pub struct Suffixed<'a> {
+    pub expr: Expr<'a>,
     pub is_target: bool,
     /// Its name, if it is a variable that must not be assigned.
     pub read_only: Option<StringId>,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// An expression that ends at the last token read.
-    pub(super) fn node(&self, kind: ExprKind) -> Expr {
+    pub(super) fn node(&self, kind: ExprKind<'a>) -> Expr<'a> {
         Expr { kind, place: self.place() }
     }
 
-    pub(super) fn string(&self, id: StringId) -> Expr {
+    pub(super) fn string(&self, id: StringId) -> Expr<'a> {
         self.node(ExprKind::Constant(Constant::String(id)))
     }
 
-    pub(super) fn expression(&mut self) -> Result<Expr> {
+    pub(super) fn expression(&mut self) -> Result<Expr<'a>> {
         self.operators(0)
     }
 
-    pub(super) fn expression_list(&mut self) -> Result<Vec<Expr>> {
-        let mut list = Vec::with_capacity(1);
+    pub(super) fn expression_list(&mut self) -> Result<&'a mut [Expr<'a>]> {
+        let mut list = List::new_in(self.arena);
         loop {
-            let expr = self.expression()?;
+            let mut expr = self.expression()?;
             let more = self.accept(Token::Comma)?;
-            list.push(expr.wanted_at(self.place()));
+            expr.want_at(self.place());
+            list.push(expr);
             if !more {
-                return Ok(list);
+                return Ok(list.into_bump_slice_mut());
             }
         }
     }
 
     /// Parses an expression whose operators all bind more tightly than `floor`.
-    fn operators(&mut self, floor: u8) -> Result<Expr> {
+    fn operators(&mut self, floor: u8) -> Result<Expr<'a>> {
         self.descend()?;
         let mut left = match prefix(self.current.token) {
             Some(op) => self.unary(op)?,
@@ -103,11 +104,11 @@ impl Parser<'_> {
             self.advance()?;
             let place = self.place();
             let right = self.operators(precedence - u8::from(groups_right))?;
-            left = left.wanted_at(place);
+            left.want_at(place);
             let kind = match op {
                 Infix::Binary(op) => self.binary(left, Link { op, operand: right, line: place.line }),
-                Infix::Concat => concat(left, right, place.line),
-                Infix::Logic { stops_on } => logic(stops_on, left, right),
+                Infix::Concat => self.concat(left, right, place.line),
+                Infix::Logic { stops_on } => self.logic(stops_on, left, right),
             };
             left = self.node(kind);
         }
@@ -115,7 +116,7 @@ impl Parser<'_> {
         Ok(left)
     }
 
-    fn unary(&mut self, op: UnaryOp) -> Result<Expr> {
+    fn unary(&mut self, op: UnaryOp) -> Result<Expr<'a>> {
         self.advance()?;
         let line = self.last_line;
         let operand = self.operators(UNARY_PRECEDENCE)?;
@@ -125,7 +126,7 @@ impl Parser<'_> {
             (UnaryOp::Complement, Some(Constant::Number(number))) => self.folded(Arith::Xor, number, Number::Int(-1)),
             _ => None,
         };
-        let unfolded = || ExprKind::Unary { op, operand: Box::new(operand), line };
+        let unfolded = || ExprKind::Unary { op, operand: self.arena.alloc(operand), line };
         Ok(self.node(folded.map_or_else(unfolded, ExprKind::Constant)))
     }
 
@@ -134,7 +135,7 @@ impl Parser<'_> {
         (self.fold)(op, left, right).filter(|number| !number.to_float().is_nan()).map(Constant::Number)
     }
 
-    fn binary(&self, left: Expr, link: Link) -> ExprKind {
+    fn binary(&self, left: Expr<'a>, link: Link<'a>) -> ExprKind<'a> {
         if let (BinaryOp::Arith(op), Some(Constant::Number(a)), Some(Constant::Number(b))) =
             (link.op, left.constant(), link.operand.constant())
             && let Some(constant) = self.folded(op, a, b)
@@ -142,15 +143,15 @@ impl Parser<'_> {
             return ExprKind::Constant(constant);
         }
         match left.kind {
-            ExprKind::Chain(mut chain) => {
+            ExprKind::Chain(chain) => {
                 chain.links.push(link);
                 ExprKind::Chain(chain)
             }
-            _ => ExprKind::Chain(Box::new(Chain { first: left, links: vec![link] })),
+            _ => ExprKind::Chain(self.arena.alloc(Chain { first: left, links: self.list(link) })),
         }
     }
 
-    fn operand(&mut self) -> Result<Expr> {
+    fn operand(&mut self) -> Result<Expr<'a>> {
         let kind = match self.current.token {
             Token::Nil => ExprKind::Constant(Constant::Nil),
             Token::True => ExprKind::Constant(Constant::Bool(true)),
@@ -170,12 +171,12 @@ impl Parser<'_> {
         Ok(self.node(kind))
     }
 
-    pub(super) fn closure(&mut self, first_line: u32, is_method: bool, name: Option<StringId>) -> Result<Expr> {
+    pub(super) fn closure(&mut self, first_line: u32, is_method: bool, name: Option<StringId>) -> Result<Expr<'a>> {
         let function = self.function(first_line, is_method, name)?;
-        Ok(self.node(ExprKind::Function(Box::new(function))))
+        Ok(self.node(ExprKind::Function(function)))
     }
 
-    pub(super) fn variable(&mut self, name: StringId) -> Result<Suffixed> {
+    pub(super) fn variable(&mut self, name: StringId) -> Result<Suffixed<'a>> {
         let (kind, is_read_only) = match self.resolve(name)? {
             Some(Meaning::Constant(constant)) => (ExprKind::Constant(constant), true),
             Some(Meaning::Variable(slot)) => (ExprKind::Variable(slot), self.scope.attribute(slot) != Attribute::None),
@@ -188,10 +189,10 @@ impl Parser<'_> {
         Ok(Suffixed { expr: self.node(kind), is_target: true, read_only: is_read_only.then_some(name) })
     }
 
-    pub(super) fn suffixed(&mut self) -> Result<Suffixed> {
+    pub(super) fn suffixed(&mut self) -> Result<Suffixed<'a>> {
         let mut result = self.primary()?;
         loop {
-            let expr = result.expr;
+            let mut expr = result.expr;
             let expr = match self.current.token {
                 Token::Dot => {
                     self.advance()?;
@@ -205,7 +206,8 @@ impl Parser<'_> {
                 Token::Colon => {
                     self.advance()?;
                     let method = self.name()?;
-                    self.call(expr.wanted_at(self.place()), Some(method))?
+                    expr.want_at(self.place());
+                    self.call(expr, Some(method))?
                 }
                 Token::OpenParen | Token::OpenBrace | Token::String(_) => self.call(expr, None)?,
                 _ => return Ok(Suffixed { expr, ..result }),
@@ -214,7 +216,7 @@ impl Parser<'_> {
         }
     }
 
-    fn primary(&mut self) -> Result<Suffixed> {
+    fn primary(&mut self) -> Result<Suffixed<'a>> {
         if let Token::Name(name) = self.current.token {
             self.advance()?;
             return self.variable(name);
@@ -223,41 +225,44 @@ impl Parser<'_> {
         if !self.accept(Token::OpenParen)? {
             return Err(self.error("unexpected symbol"));
         }
-        let inner = self.expression()?;
+        let mut inner = self.expression()?;
         self.expect_closing(Token::CloseParen, Token::OpenParen, line)?;
-        let expr = self.node(first_value(inner.wanted_at(self.place())));
+        inner.want_at(self.place());
+        let expr = self.node(self.first_value(inner));
         Ok(Suffixed { expr, is_target: false, read_only: None })
     }
 
-    fn bracketed(&mut self) -> Result<Expr> {
+    fn bracketed(&mut self) -> Result<Expr<'a>> {
         self.advance()?;
         let key = self.expression()?;
         self.expect(Token::CloseBracket)?;
         Ok(key)
     }
 
-    pub(super) fn index(&self, table: Expr, key: Expr) -> Expr {
+    pub(super) fn index(&self, table: Expr<'a>, key: Expr<'a>) -> Expr<'a> {
         self.extend(table, Suffix::Index { key, place: self.place() })
     }
 
-    fn extend(&self, base: Expr, suffix: Suffix) -> Expr {
-        let mut path = match base.kind {
+    fn extend(&self, base: Expr<'a>, suffix: Suffix<'a>) -> Expr<'a> {
+        let path = match base.kind {
             ExprKind::Path(path) => path,
-            _ => Box::new(Path { base, suffixes: Vec::with_capacity(2) }),
+            _ => self.arena.alloc(Path { base, suffixes: List::with_capacity_in(2, self.arena) }),
         };
         path.suffixes.push(suffix);
         self.node(ExprKind::Path(path))
     }
 
-    fn call(&mut self, callee: Expr, method: Option<StringId>) -> Result<Expr> {
+    fn call(&mut self, callee: Expr<'a>, method: Option<StringId>) -> Result<Expr<'a>> {
         let (callee_line, line) = (self.last_line, self.current.line);
-        let arguments = match self.current.token {
-            Token::String(_) | Token::OpenBrace => vec![self.operand()?],
+        let arguments: &[Expr] = match self.current.token {
+            Token::String(_) | Token::OpenBrace => self.arena.alloc([self.operand()?]),
             Token::OpenParen => {
                 self.advance()?;
-                let mut list = if self.at(Token::CloseParen) { Vec::new() } else { self.expression_list()? };
+                let list = if self.at(Token::CloseParen) { &mut [] } else { self.expression_list()? };
                 self.expect_closing(Token::CloseParen, Token::OpenParen, line)?;
-                self.last_wanted_here(&mut list);
+                if let Some(last) = list.last_mut() {
+                    last.want_at(self.place());
+                }
                 list
             }
             _ => return Err(self.error("function arguments expected")),
@@ -265,31 +270,30 @@ impl Parser<'_> {
         Ok(self.extend(callee, Suffix::Call { method, arguments, callee_line, line }))
     }
 
-    fn last_wanted_here(&self, list: &mut Vec<Expr>) {
-        let last = list.pop();
-        list.extend(last.map(|expr| expr.wanted_at(self.place())));
-    }
-
-    fn table(&mut self) -> Result<Expr> {
+    fn table(&mut self) -> Result<Expr<'a>> {
         let (first_line, brace_line) = (self.last_line, self.current.line);
         self.advance()?;
-        let mut fields: Vec<Field> = Vec::new();
+        let first = self.fields.len();
         while !self.at(Token::CloseBrace) {
-            let Field { key, value } = self.field()?;
+            let mut field = self.field()?;
             let more = self.accept(Token::Comma)? || self.accept(Token::Semicolon)?;
-            fields.push(Field { value: if key.is_none() { value.wanted_at(self.place()) } else { value }, key });
+            if field.key.is_none() {
+                field.value.want_at(self.place());
+            }
+            self.fields.push(field);
             if !more {
                 break;
             }
         }
         self.expect_closing(Token::CloseBrace, Token::OpenBrace, brace_line)?;
-        if let Some(last) = fields.pop_if(|field| field.key.is_none()) {
-            fields.push(Field { key: None, value: last.value.wanted_at(self.place()) });
+        let fields = self.arena.alloc_slice_fill_iter(self.fields.drain(first..));
+        if let [.., Field { key: None, value }] = fields {
+            value.want_at(self.place());
         }
-        Ok(self.node(ExprKind::Table(Box::new(Table { fields, first_line, last_line: self.last_line }))))
+        Ok(self.node(ExprKind::Table(self.arena.alloc(Table { fields, first_line, last_line: self.last_line }))))
     }
 
-    fn field(&mut self) -> Result<Field> {
+    fn field(&mut self) -> Result<Field<'a>> {
         let token = self.current.token;
         let key = match token {
             Token::OpenBracket => self.bracketed()?,
@@ -306,6 +310,29 @@ impl Parser<'_> {
         }
         Ok(Field { key: Some(key), value })
     }
+
+    fn first_value(&self, expr: Expr<'a>) -> ExprKind<'a> {
+        if expr.is_multiple() { ExprKind::First(self.arena.alloc(expr)) } else { expr.kind }
+    }
+
+    fn concat(&self, left: Expr<'a>, right: Expr<'a>, line: u32) -> ExprKind<'a> {
+        let concat = match right.kind {
+            ExprKind::Concat(concat) => concat,
+            _ => self.arena.alloc(Concat { operands: self.list(right), line }),
+        };
+        concat.operands.insert(0, left);
+        ExprKind::Concat(concat)
+    }
+
+    fn logic(&self, stops_on: bool, left: Expr<'a>, right: Expr<'a>) -> ExprKind<'a> {
+        let logic = match left.kind {
+            ExprKind::Constant(constant) if constant.is_true() != stops_on => return self.first_value(right),
+            ExprKind::Logic(logic) if logic.stops_on == stops_on => logic,
+            _ => self.arena.alloc(Logic { stops_on, operands: self.list(left) }),
+        };
+        logic.operands.push(right);
+        ExprKind::Logic(logic)
+    }
 }
 
 /// Names a function expression after the variable or field that receives it.
@@ -313,27 +340,4 @@ pub fn name_function(value: &mut Expr, name: StringId) {
     if let ExprKind::Function(function) = &mut value.kind {
         function.name = Some(name);
     }
-}
-
-fn first_value(expr: Expr) -> ExprKind {
-    if expr.is_multiple() { ExprKind::First(Box::new(expr)) } else { expr.kind }
-}
-
-fn concat(left: Expr, right: Expr, line: u32) -> ExprKind {
-    let mut concat = match right.kind {
-        ExprKind::Concat(concat) => concat,
-        _ => Box::new(Concat { operands: vec![right], line }),
-    };
-    concat.operands.insert(0, left);
-    ExprKind::Concat(concat)
-}
-
-fn logic(stops_on: bool, left: Expr, right: Expr) -> ExprKind {
-    let mut logic = match left.kind {
-        ExprKind::Constant(constant) if constant.is_true() != stops_on => return first_value(right),
-        ExprKind::Logic(logic) if logic.stops_on == stops_on => logic,
-        _ => Box::new(Logic { stops_on, operands: vec![left] }),
-    };
-    logic.operands.push(right);
-    ExprKind::Logic(logic)
 }

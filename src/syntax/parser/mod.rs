@@ -6,8 +6,9 @@ mod statement;
 
 use super::lexer::Lexer;
 use super::token::{Lexeme, Token};
-use super::tree::{Arith, Constant, Function, Place};
+use super::tree::{Arith, Constant, Field, Function, List, Place};
 use super::{Error, Number, Result, StringId, Strings};
+use bumpalo::Bump;
 use scope::Scope;
 
 /// The reference allows 200 nested C calls, and has used three by the time a script's `load` starts parsing.
@@ -39,8 +40,13 @@ impl Surroundings {
     }
 }
 
-/// Parses a main chunk, or the [`Definition`](super::tree::Definition) of one function.
-pub fn parse(source: &[u8], surroundings: Surroundings, fold: Fold) -> Result<(Function, Strings)> {
+/// Parses a main chunk, or the [text](Function::text) of one function.
+pub fn parse<'a>(
+    arena: &'a Bump,
+    source: &'a [u8],
+    surroundings: Surroundings,
+    fold: Fold,
+) -> Result<(&'a Function<'a>, Strings)> {
     if i32::try_from(source.len()).is_err() {
         return Err(Error::new(None, "chunk is too large"));
     }
@@ -48,15 +54,30 @@ pub fn parse(source: &[u8], surroundings: Surroundings, fold: Fold) -> Result<(F
     let environment = strings.intern(b"_ENV");
     let mut lexer = Lexer::new(source, lines_before + 1, strings);
     let current = lexer.scan()?;
-    let scope = Scope::around(&upvalues, &constants);
-    let mut parser =
-        Parser { lexer, current, ahead: None, last_line: 1, depth: 0, scope, outer: Vec::new(), environment, fold };
+    let scope = Scope::around(arena, &upvalues, &constants);
+    let mut parser = Parser {
+        arena,
+        fields: Vec::new(),
+        lexer,
+        current,
+        ahead: None,
+        last_line: 1,
+        depth: 0,
+        scope,
+        outer: List::with_capacity_in(2, arena),
+        environment,
+        fold,
+    };
     let function = if first_line == 0 { parser.main_chunk()? } else { parser.function(first_line, is_method, name)? };
     parser.expect(Token::Eof)?;
+    parser.lexer.strings.finish();
     Ok((function, parser.lexer.strings))
 }
 
 struct Parser<'a> {
+    arena: &'a Bump,
+    /// Those of the constructors being parsed. They wait here so that the arena holds no more than their exact size.
+    fields: Vec<Field<'a>>,
     lexer: Lexer<'a>,
     current: Lexeme,
     ahead: Option<Lexeme>,
@@ -64,18 +85,29 @@ struct Parser<'a> {
     last_line: u32,
     depth: u32,
     /// The function being parsed.
-    scope: Scope,
+    scope: Scope<'a>,
     /// The functions around it, outermost first.
-    outer: Vec<Scope>,
+    outer: List<'a, Scope<'a>>,
     /// The name `_ENV`.
     environment: StringId,
     fold: Fold,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    /// A list that starts with `first`.
+    #[inline(always)]
+    fn list<T>(&self, first: T) -> List<'a, T> {
+        let mut list = List::with_capacity_in(1, self.arena);
+        list.push(first);
+        list
+    }
+
     fn advance(&mut self) -> Result<()> {
         self.last_line = self.current.line;
-        self.current = self.ahead.take().map_or_else(|| self.lexer.scan(), Ok)?;
+        self.current = match self.ahead.take() {
+            Some(next) => next,
+            None => self.lexer.scan()?,
+        };
         Ok(())
     }
 
@@ -87,10 +119,12 @@ impl Parser<'_> {
         Place { line: self.last_line, next_token: self.current.start }
     }
 
+    #[inline(always)]
     fn at(&self, token: Token) -> bool {
         std::mem::discriminant(&self.current.token) == std::mem::discriminant(&token)
     }
 
+    #[inline(always)]
     fn accept(&mut self, token: Token) -> Result<bool> {
         let found = self.at(token);
         if found {
@@ -99,16 +133,22 @@ impl Parser<'_> {
         Ok(found)
     }
 
+    #[inline(always)]
     fn expect(&mut self, token: Token) -> Result<()> {
-        if self.accept(token)? { Ok(()) } else { Err(self.error(&format!("{} expected", token.describe()))) }
+        if self.at(token) { self.advance() } else { Err(self.missing(token, None)) }
     }
 
     /// Expects the token that closes the `opener` on `line`.
+    #[inline(always)]
     fn expect_closing(&mut self, closer: Token, opener: Token, line: u32) -> Result<()> {
-        if self.at(closer) || line == self.lexer.line {
-            return self.expect(closer);
-        }
-        Err(self.error(&format!("{} expected (to close {} at line {line})", closer.describe(), opener.describe())))
+        if self.at(closer) { self.advance() } else { Err(self.missing(closer, Some((opener, line)))) }
+    }
+
+    #[cold]
+    fn missing(&self, token: Token, opener: Option<(Token, u32)>) -> Box<Error> {
+        let opener = opener.filter(|&(_, line)| line != self.lexer.line);
+        let purpose = opener.map(|(opener, line)| format!(" (to close {} at line {line})", opener.describe()));
+        self.error(&format!("{} expected{}", token.describe(), purpose.unwrap_or_default()))
     }
 
     fn name(&mut self) -> Result<StringId> {
@@ -123,6 +163,7 @@ impl Parser<'_> {
     }
 
     /// An error that quotes the current token.
+    #[cold]
     fn error(&self, message: &str) -> Box<Error> {
         self.lexer.error_near(&self.current, message)
     }

@@ -4,8 +4,9 @@
 //! register and never become upvalues.
 
 use super::Parser;
-use crate::syntax::tree::{Attribute, Constant, Function, LabelId, Slot, Upvalue, Variable, VariableId};
+use crate::syntax::tree::{Attribute, Constant, Function, LabelId, List, Slot, Upvalue, Variable, VariableId};
 use crate::syntax::{Error, Result, StringId};
+use bumpalo::Bump;
 use std::ops::Range;
 
 const MAX_LOCALS: usize = 200;
@@ -20,15 +21,14 @@ pub enum Meaning {
 }
 
 /// A function that is being parsed.
-#[derive(Default)]
-pub struct Scope {
-    pub function: Function,
+pub struct Scope<'a> {
+    pub function: &'a mut Function<'a>,
     /// The local names in scope, innermost last.
-    names: Vec<(StringId, Meaning)>,
+    names: List<'a, (StringId, Meaning)>,
     /// How many more are declared, and come into scope at the end of the current statement.
     pending: usize,
     /// The visible labels.
-    labels: Vec<Label>,
+    labels: List<'a, Label>,
     /// The jumps whose label has not been seen yet.
     gotos: Vec<Goto>,
     block: BlockStart,
@@ -59,10 +59,22 @@ struct Goto {
     names: usize,
 }
 
-impl Scope {
+impl<'a> Scope<'a> {
+    fn new(arena: &'a Bump, first_line: u32) -> Self {
+        Scope {
+            function: arena.alloc(Function::new(arena, first_line)),
+            names: List::new_in(arena),
+            pending: 0,
+            labels: List::new_in(arena),
+            gotos: Vec::new(),
+            block: BlockStart::default(),
+            loop_exit: None,
+        }
+    }
+
     /// A stand-in for whatever enclosed the text. Its upvalues are those that `load` supplies.
-    pub fn around(upvalues: &[StringId], constants: &[(StringId, Constant)]) -> Scope {
-        let mut scope = Scope::default();
+    pub fn around(arena: &'a Bump, upvalues: &[StringId], constants: &[(StringId, Constant)]) -> Self {
+        let mut scope = Scope::new(arena, 0);
         for (index, &name) in (0..=u8::MAX).zip(upvalues) {
             scope.function.upvalues.push(Upvalue { name, attribute: Attribute::None, source: Slot::Upvalue(index) });
         }
@@ -77,7 +89,7 @@ impl Scope {
         if let Some(index) = self.function.upvalues.iter().position(|upvalue| upvalue.name == name) {
             return Some(Meaning::Variable(Slot::Upvalue(index as u8)));
         }
-        let constants = &self.function.definition.constants;
+        let constants = &self.function.constants;
         constants.iter().find(|entry| entry.0 == name).map(|entry| Meaning::Constant(entry.1))
     }
 
@@ -161,13 +173,12 @@ fn check_room<T>(list: &[T]) -> Result<()> {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub(super) fn enter_function(&mut self, first_line: u32) {
-        self.outer.push(std::mem::take(&mut self.scope));
-        self.scope.function.first_line = first_line;
+        self.outer.push(std::mem::replace(&mut self.scope, Scope::new(self.arena, first_line)));
     }
 
-    pub(super) fn leave_function(&mut self) -> Result<Function> {
+    pub(super) fn leave_function(&mut self) -> Result<&'a mut Function<'a>> {
         if let Some(&Goto { name, line, .. }) = self.scope.gotos.first() {
             return Err(self.lexer.error(match name {
                 Some(name) => format!("no visible label '{}' for <goto> at line {line}", self.text(name)),
@@ -196,7 +207,7 @@ impl Parser<'_> {
         for depth in home..self.outer.len() {
             match meaning {
                 Meaning::Constant(constant) => {
-                    self.scope_at(depth + 1).function.definition.constants.push((name, constant));
+                    self.scope_at(depth + 1).function.constants.push((name, constant));
                 }
                 Meaning::Variable(slot) => meaning = Meaning::Variable(self.capture(depth, name, slot)?),
             }
@@ -204,7 +215,7 @@ impl Parser<'_> {
         Ok(Some(meaning))
     }
 
-    fn scope_at(&mut self, depth: usize) -> &mut Scope {
+    fn scope_at(&mut self, depth: usize) -> &mut Scope<'a> {
         self.outer.get_mut(depth).unwrap_or(&mut self.scope)
     }
 

@@ -6,8 +6,8 @@ use crate::syntax::token::Token;
 use crate::syntax::tree::*;
 use crate::syntax::{Number, Result, StringId};
 
-impl Parser<'_> {
-    pub(super) fn main_chunk(&mut self) -> Result<Function> {
+impl<'a> Parser<'a> {
+    pub(super) fn main_chunk(&mut self) -> Result<&'a mut Function<'a>> {
         self.enter_function(0);
         self.resolve(self.environment)?;
         self.scope.function.is_vararg = true;
@@ -15,12 +15,17 @@ impl Parser<'_> {
         let end = self.place();
         self.expect(Token::Eof)?;
         let function = self.leave_function()?;
-        let definition = Definition { text: 0..self.current.end as usize, line: 1, ..function.definition };
-        Ok(Function { body, end, definition, ..function })
+        (function.body, function.end, function.text) = (body, end, 0..self.current.end as usize);
+        Ok(function)
     }
 
     /// Parses from the parameter list to `end`.
-    pub(super) fn function(&mut self, first_line: u32, is_method: bool, name: Option<StringId>) -> Result<Function> {
+    pub(super) fn function(
+        &mut self,
+        first_line: u32,
+        is_method: bool,
+        name: Option<StringId>,
+    ) -> Result<&'a mut Function<'a>> {
         self.enter_function(first_line);
         let opening = self.current;
         self.parameters(is_method)?;
@@ -28,8 +33,9 @@ impl Parser<'_> {
         let text = opening.start as usize..self.current.end as usize;
         self.expect_closing(Token::End, Token::Function, first_line)?;
         let function = self.leave_function()?;
-        let definition = Definition { text, line: opening.line, is_method, ..function.definition };
-        Ok(Function { body, end: self.place(), name, definition, ..function })
+        (function.body, function.end, function.name) = (body, self.place(), name);
+        (function.text, function.text_line, function.is_method) = (text, opening.line, is_method);
+        Ok(function)
     }
 
     fn parameters(&mut self, is_method: bool) -> Result<()> {
@@ -64,7 +70,7 @@ impl Parser<'_> {
         matches!(self.current.token, Token::End | Token::Else | Token::Elseif | Token::Until | Token::Eof)
     }
 
-    fn block(&mut self) -> Result<Block> {
+    fn block(&mut self) -> Result<Block<'a>> {
         let enclosing = self.scope.enter_block();
         let block = self.statements()?;
         self.scope.leave_block(enclosing);
@@ -72,17 +78,17 @@ impl Parser<'_> {
     }
 
     /// Parses to the end of a block, and leaves its names in scope.
-    fn statements(&mut self) -> Result<Block> {
-        let mut statements = Vec::new();
+    fn statements(&mut self) -> Result<Block<'a>> {
+        let mut statements = List::new_in(self.arena);
         let mut returned = false;
         while !returned && !self.at_block_end() {
             returned = self.at(Token::Return);
             self.statement(&mut statements)?;
         }
-        Ok(Block { statements, last_line: self.last_line })
+        Ok(Block { statements: statements.into_bump_slice(), last_line: self.last_line })
     }
 
-    fn statement(&mut self, list: &mut Vec<Statement>) -> Result<()> {
+    fn statement(&mut self, list: &mut List<'a, Statement<'a>>) -> Result<()> {
         self.descend()?;
         let line = self.current.line;
         if self.accept(Token::DoubleColon)? {
@@ -106,7 +112,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn label(&mut self, list: &mut Vec<Statement>, line: u32) -> Result<()> {
+    fn label(&mut self, list: &mut List<'a, Statement<'a>>, line: u32) -> Result<()> {
         let name = self.name()?;
         self.expect(Token::DoubleColon)?;
         while self.at(Token::Semicolon) || self.at(Token::DoubleColon) {
@@ -118,31 +124,32 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn goto_statement(&mut self, line: u32) -> Result<Statement> {
+    fn goto_statement(&mut self, line: u32) -> Result<Statement<'a>> {
         let is_break = self.at(Token::Break);
         self.advance()?;
         let (line, name) = if is_break { (line, None) } else { (self.current.line, Some(self.name()?)) };
         Ok(Statement::Goto { index: self.scope.add_goto(name, line)?, line })
     }
 
-    fn do_statement(&mut self, line: u32) -> Result<Statement> {
+    fn do_statement(&mut self, line: u32) -> Result<Statement<'a>> {
         self.advance()?;
         let block = self.block()?;
         self.expect_closing(Token::End, Token::Do, line)?;
         Ok(Statement::Do(block))
     }
 
-    fn if_statement(&mut self, line: u32) -> Result<Statement> {
-        let mut arms = Vec::with_capacity(1);
+    fn if_statement(&mut self, line: u32) -> Result<Statement<'a>> {
+        let mut arms = List::new_in(self.arena);
         while arms.is_empty() || self.at(Token::Elseif) {
             self.advance()?;
-            let condition = self.expression()?;
+            let mut condition = self.expression()?;
             self.expect(Token::Then)?;
-            arms.push((condition.wanted_at(self.place()), self.block()?));
+            condition.want_at(self.place());
+            arms.push((condition, self.block()?));
         }
         let otherwise = if self.accept(Token::Else)? { Some(self.block()?) } else { None };
         self.expect_closing(Token::End, Token::If, line)?;
-        Ok(Statement::If { arms, otherwise })
+        Ok(Statement::If { arms: arms.into_bump_slice(), otherwise })
     }
 
     /// Parses a loop's body, and returns it with the label that `break` leads to.
@@ -156,7 +163,7 @@ impl Parser<'_> {
         Ok((body, exit))
     }
 
-    fn while_statement(&mut self, line: u32) -> Result<Statement> {
+    fn while_statement(&mut self, line: u32) -> Result<Statement<'a>> {
         self.advance()?;
         let condition = self.expression()?;
         self.expect(Token::Do)?;
@@ -165,7 +172,7 @@ impl Parser<'_> {
         Ok(Statement::While { condition, body, exit })
     }
 
-    fn repeat_statement(&mut self, line: u32) -> Result<Statement> {
+    fn repeat_statement(&mut self, line: u32) -> Result<Statement<'a>> {
         self.advance()?;
         let ((body, condition), exit) = self.loop_body(|parser| {
             let body = parser.statements()?;
@@ -175,7 +182,7 @@ impl Parser<'_> {
         Ok(Statement::Repeat { body, condition, exit })
     }
 
-    fn for_statement(&mut self, line: u32) -> Result<Statement> {
+    fn for_statement(&mut self, line: u32) -> Result<Statement<'a>> {
         self.advance()?;
         let name = self.name()?;
         let is_numeric = match self.current.token {
@@ -201,22 +208,23 @@ impl Parser<'_> {
         self.expect_closing(Token::End, Token::For, line)?;
         self.scope.leave_block(enclosing);
 
-        let header = For { values, state, variables, body, exit, step_line, do_line, end_line: self.last_line };
-        Ok(if is_numeric { Statement::NumericFor(header.into()) } else { Statement::GenericFor(header.into()) })
+        let end_line = self.last_line;
+        let header = self.arena.alloc(For { values, state, variables, body, exit, step_line, do_line, end_line });
+        Ok(if is_numeric { Statement::NumericFor(header) } else { Statement::GenericFor(header) })
     }
 
-    fn numeric_range(&mut self) -> Result<Vec<Expr>> {
+    fn numeric_range(&mut self) -> Result<&'a mut [Expr<'a>]> {
         self.advance()?;
         let start = self.expression()?;
         self.expect(Token::Comma)?;
         let limit = self.expression()?;
         let one = ExprKind::Constant(Constant::Number(Number::Int(1)));
         let step = if self.accept(Token::Comma)? { self.expression()? } else { self.node(one) };
-        Ok(vec![start, limit, step])
+        Ok(self.arena.alloc([start, limit, step]))
     }
 
     /// Parses the rest of a generic `for` up to `do`, and returns its values and the line on which they start.
-    fn iterator(&mut self) -> Result<(Vec<Expr>, u32)> {
+    fn iterator(&mut self) -> Result<(&'a mut [Expr<'a>], u32)> {
         while self.accept(Token::Comma)? {
             self.declare_next()?;
         }
@@ -225,26 +233,28 @@ impl Parser<'_> {
         Ok((self.expression_list()?, line))
     }
 
-    fn function_statement(&mut self, line: u32) -> Result<Statement> {
+    fn function_statement(&mut self, line: u32) -> Result<Statement<'a>> {
         self.advance()?;
         let first = self.name()?;
         let mut target = self.variable(first)?;
-        let mut full_name = self.lexer.strings.get(first).to_vec();
+        let mut full_name = List::with_capacity_in(32, self.arena);
+        full_name.extend_from_slice_copy(self.lexer.strings.get(first));
         let mut is_method = false;
         while !is_method && (self.at(Token::Dot) || self.at(Token::Colon)) {
             is_method = self.at(Token::Colon);
             self.advance()?;
             let field = self.name()?;
             full_name.push(if is_method { b':' } else { b'.' });
-            full_name.extend(self.lexer.strings.get(field));
+            full_name.extend_from_slice_copy(self.lexer.strings.get(field));
             target = Suffixed { expr: self.index(target.expr, self.string(field)), is_target: true, read_only: None };
         }
         let name = self.lexer.strings.intern(&full_name);
-        let values = vec![self.closure(line, is_method, Some(name))?];
-        Ok(Statement::Assign { targets: vec![self.target(target)?], values, end: Place { line, ..self.place() } })
+        let values = self.arena.alloc([self.closure(line, is_method, Some(name))?]);
+        let targets = self.arena.alloc([self.target(target)?]);
+        Ok(Statement::Assign { targets, values, end: Place { line, ..self.place() } })
     }
 
-    fn local_statement(&mut self, _line: u32) -> Result<Statement> {
+    fn local_statement(&mut self, _line: u32) -> Result<Statement<'a>> {
         self.advance()?;
         if self.accept(Token::Function)? {
             let variable = self.declare_next()?;
@@ -255,16 +265,16 @@ impl Parser<'_> {
         }
         let first = self.scope.function.variables.len();
         self.local_names()?;
-        let mut values = if self.accept(Token::Assign)? { self.expression_list()? } else { Vec::new() };
+        let mut values = if self.accept(Token::Assign)? { self.expression_list()? } else { &mut [] };
         let declared = &self.scope.function.variables[first..];
-        for (variable, value) in declared.iter().zip(&mut values) {
+        for (variable, value) in declared.iter().zip(&mut *values) {
             name_function(value, variable.name);
         }
         // As in the reference, only the last name of a list can become a compile-time constant.
         let may_fold = declared.len() == values.len() && declared[declared.len() - 1].attribute == Attribute::Const;
         let variables = match values.last().and_then(Expr::constant).filter(|_| may_fold) {
             Some(constant) => {
-                values.pop();
+                values.split_off_last_mut();
                 self.scope.activate_with_constant(constant)
             }
             None => self.scope.activate(),
@@ -300,16 +310,15 @@ impl Parser<'_> {
         }
     }
 
-    fn return_statement(&mut self, _line: u32) -> Result<Statement> {
+    fn return_statement(&mut self, _line: u32) -> Result<Statement<'a>> {
         self.advance()?;
-        let values =
-            if self.at_block_end() || self.at(Token::Semicolon) { Vec::new() } else { self.expression_list()? };
+        let values = if self.at_block_end() || self.at(Token::Semicolon) { &mut [] } else { self.expression_list()? };
         let line = self.last_line;
         self.accept(Token::Semicolon)?;
         Ok(Statement::Return { values, line })
     }
 
-    fn call_or_assignment(&mut self, _line: u32) -> Result<Statement> {
+    fn call_or_assignment(&mut self, _line: u32) -> Result<Statement<'a>> {
         let first = self.suffixed()?;
         if !self.at(Token::Assign) && !self.at(Token::Comma) {
             return if first.expr.is_call() {
@@ -319,7 +328,7 @@ impl Parser<'_> {
             };
         }
         let depth = self.depth;
-        let mut targets = vec![self.target(first)?];
+        let mut targets = self.list(self.target(first)?);
         while self.accept(Token::Comma)? {
             let next = self.suffixed()?;
             // The reference recurses for each target, so each counts as a level.
@@ -327,17 +336,17 @@ impl Parser<'_> {
             targets.push(self.target(next)?);
         }
         self.expect(Token::Assign)?;
-        let mut values = self.expression_list()?;
+        let values = self.expression_list()?;
         self.depth = depth;
-        for (target, value) in targets.iter().zip(&mut values) {
+        for (target, value) in targets.iter().zip(&mut *values) {
             if let Some(name) = self.last_name(target) {
                 name_function(value, name);
             }
         }
-        Ok(Statement::Assign { targets, values, end: self.place() })
+        Ok(Statement::Assign { targets: targets.into_bump_slice(), values, end: self.place() })
     }
 
-    fn target(&self, target: Suffixed) -> Result<Expr> {
+    fn target(&self, target: Suffixed<'a>) -> Result<Expr<'a>> {
         if let Some(name) = target.read_only {
             return Err(self.lexer.error(format!("attempt to assign to const variable '{}'", self.text(name))));
         }
@@ -345,7 +354,7 @@ impl Parser<'_> {
     }
 
     /// The name that an assignment's target ends in.
-    fn last_name(&self, target: &Expr) -> Option<StringId> {
+    fn last_name(&self, target: &Expr<'a>) -> Option<StringId> {
         match &target.kind {
             ExprKind::Variable(slot) => Some(self.scope.function.name_of(*slot)),
             ExprKind::Path(path) => match path.suffixes.last()? {
