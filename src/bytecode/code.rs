@@ -26,6 +26,10 @@ impl Code {
         self.len
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     /// A copy to run.
     pub fn take_copy(&mut self) -> Box<[Instr]> {
         let Some(code) = (self.len >= LONG).then(|| self.plain.take()).flatten() else { return self[..].into() };

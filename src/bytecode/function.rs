@@ -99,7 +99,7 @@ pub struct Local {
 pub const DATA_TEMPLATES: usize = 256;
 
 /// What a table constructor is known to hold.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Template {
     /// Distinct short string keys, in source order.
     pub fields: Vec<StringId>,

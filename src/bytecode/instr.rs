@@ -94,8 +94,10 @@ macro_rules! opcodes {
             pub const ALL: &[Op] = &[$(Op::$name),*];
 
             /// What `a`, `b`, `c`, `d` and `k` hold.
+            #[inline(always)]
             pub const fn operands(self) -> [Operand; 5] {
-                match self { $(Op::$name => [$(Operand::$operand),*]),* }
+                const TABLE: &[[Operand; 5]] = &[$([$(Operand::$operand),*]),*];
+                TABLE[self as usize]
             }
 
             pub const fn family(self) -> Family {

@@ -273,6 +273,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                         pc.note_shape(table.shape);
                         state.cached_field(table, Gc::from_bits(pc.k))
                     }
+                    None if object.tag == Tag::Str => state.cached_string_method(Gc::from_bits(pc.k)),
                     None => state.method_of_type(object, Gc::from_bits(pc.k)),
                 };
                 if let Some(method) = method {

@@ -1,11 +1,18 @@
 //! The patterns that have been compiled, found by the address of their source or else by its text.
+//!
+//! In both tables a newcomer takes the place of another. A stream of patterns that are each used once thus keeps
+//! reusing the same memory.
 
 use super::Pattern;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 const RECENT: usize = 128;
-/// Past this many bytes of source, the cache starts afresh.
+const BY_TEXT: usize = 512;
+/// A source longer than this counts towards [`MAX_BYTES`].
+const LONG: usize = 64;
+/// Past this many bytes of long sources, the cache starts afresh.
 const MAX_BYTES: usize = 1 << 13;
 
 /// The address of a string, and a number that changes whenever addresses may have been reused.
@@ -13,13 +20,13 @@ type Identity = (u64, u64);
 
 pub struct Cache {
     recent: [Option<(Identity, Rc<Pattern>)>; RECENT],
-    by_text: FxHashMap<Box<[u8]>, Rc<Pattern>>,
+    by_text: Vec<Option<Rc<Pattern>>>,
     bytes: usize,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        Cache { recent: [const { None }; RECENT], by_text: FxHashMap::default(), bytes: 0 }
+        Cache { recent: [const { None }; RECENT], by_text: Vec::new(), bytes: 0 }
     }
 }
 
@@ -35,14 +42,17 @@ impl Cache {
     }
 
     pub fn compile(&mut self, identity: Identity, source: &[u8]) -> Rc<Pattern> {
-        let pattern = self.by_text.get(source).cloned().unwrap_or_else(|| {
-            if self.bytes > MAX_BYTES {
-                *self = Cache::default();
-            }
-            self.bytes += source.len();
-            self.by_text.entry(source.into()).or_insert(Rc::new(Pattern::new(source))).clone()
+        if self.bytes > MAX_BYTES {
+            *self = Cache::default();
+        }
+        self.by_text.resize(BY_TEXT, None);
+        let known = &mut self.by_text[FxBuildHasher.hash_one(source) as usize % BY_TEXT];
+        known.take_if(|pattern| *pattern.source != *source);
+        let pattern = known.get_or_insert_with(|| {
+            self.bytes += if source.len() > LONG { source.len() } else { 0 };
+            Rc::new(Pattern::new(source))
         });
         self.recent[place(identity)] = Some((identity, pattern.clone()));
-        pattern
+        pattern.clone()
     }
 }

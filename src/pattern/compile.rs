@@ -10,8 +10,9 @@ impl Pattern {
     pub fn new(source: &[u8]) -> Pattern {
         let body = source.strip_prefix(b"^");
         let mut reader = Reader {
+            source,
             rest: body.unwrap_or(source),
-            steps: Vec::with_capacity(source.len().min(12)),
+            steps: Vec::with_capacity(source.len().min(8)),
             captures: Vec::new(),
         };
         while !reader.rest.is_empty() {
@@ -23,9 +24,11 @@ impl Pattern {
         let Reader { mut steps, captures, .. } = reader;
         // A shortcut could pass over the very attempt that is too deep.
         let nests = |step: &&Step| !matches!(step, Step::Byte(_) | Step::Literal(_) | Step::One(_));
-        let may_be_too_deep = steps.iter().filter(nests).count() >= MAX_DEPTH;
-        let first = if may_be_too_deep { ByteSet::ALL } else { add_shortcuts(&mut steps) };
+        let may_be_too_deep = steps.len() >= MAX_DEPTH && steps.iter().filter(nests).count() >= MAX_DEPTH;
+        let first = if may_be_too_deep { ByteSet::ALL } else { add_shortcuts(&mut steps, source) };
         Pattern {
+            source: source.into(),
+            is_one_byte: body.is_none() && matches!(steps[..], [Step::Byte(_) | Step::One(_)]),
             steps,
             first: Seeker::new(first),
             anchored: body.is_some(),
@@ -36,13 +39,13 @@ impl Pattern {
 }
 
 /// Tells each repetition what may follow it. Returns the bytes at which a match may start.
-fn add_shortcuts(steps: &mut [Step]) -> ByteSet {
+fn add_shortcuts(steps: &mut [Step], source: &[u8]) -> ByteSet {
     // The later steps fail at once at any byte but these, and if they are `certain` they never fail.
     let (mut next, mut certain) = (ByteSet::ALL, true);
     for step in steps.iter_mut().rev() {
         (next, certain) = match step {
             Step::Byte(byte) | Step::Balanced(byte, _) => (ByteSet::of(*byte), false),
-            Step::Literal(bytes) => (ByteSet::of(bytes[0]), false),
+            Step::Literal(range) => (ByteSet::of(source[range.start]), false),
             Step::One(set) => (*set, false),
             Step::Optional(set) => (*set | next, certain),
             &mut (Step::Greedy { stop, least, .. } | Step::Run { stop, least }) => {
@@ -65,12 +68,13 @@ fn add_shortcuts(steps: &mut [Step]) -> ByteSet {
 }
 
 struct Reader<'a> {
+    source: &'a [u8],
     rest: &'a [u8],
     steps: Vec<Step>,
     captures: Vec<Capture>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn step(&mut self) -> Result<(), String> {
         let (step, rest) = match self.rest {
             [b'(', b')', rest @ ..] => (self.open(Capture::Position(0))?, rest),
@@ -97,16 +101,25 @@ impl Reader<'_> {
             [b'%'] | [] => return Err("malformed pattern (ends with '%')".into()),
             [b'[', rest @ ..] => bracket(rest).map(|(set, rest)| repetition(set, rest))?,
             [b'.', rest @ ..] => repetition(ByteSet::ALL, rest),
-            [byte, rest @ ..] if !matches!(rest, [b'*' | b'+' | b'-' | b'?', ..]) => (Step::Byte(*byte), rest),
+            [_, rest @ ..] if !starts_with_suffix(rest) => self.literal(),
             [byte, rest @ ..] => repetition(ByteSet::of(*byte), rest),
         };
         self.rest = rest;
-        match (self.steps.last_mut(), step) {
-            (Some(Step::Literal(bytes)), Step::Byte(byte)) => bytes.push(byte),
-            (Some(last @ &mut Step::Byte(first)), Step::Byte(byte)) => *last = Step::Literal(vec![first, byte]),
-            (_, step) => self.steps.push(step),
-        }
+        self.steps.push(step);
         Ok(())
+    }
+
+    /// Reads the next byte, which stands for itself, and those after it that do too.
+    fn literal(&self) -> (Step, &'a [u8]) {
+        let is_plain = |&at: &usize| {
+            !is_special(self.rest[at]) && self.rest[at] != b')' && !starts_with_suffix(&self.rest[at + 1..])
+        };
+        let (start, length) =
+            (self.source.len() - self.rest.len(), 1 + (1..self.rest.len()).take_while(is_plain).count());
+        (
+            if length == 1 { Step::Byte(self.rest[0]) } else { Step::Literal(start..start + length) },
+            &self.rest[length..],
+        )
     }
 
     fn open(&mut self, capture: Capture) -> Result<Step, String> {
@@ -118,7 +131,12 @@ impl Reader<'_> {
     }
 }
 
+fn starts_with_suffix(text: &[u8]) -> bool {
+    matches!(text, [b'*' | b'+' | b'-' | b'?', ..])
+}
+
 /// The step for `set` and the suffix, if any, at the start of `text`.
+#[inline(always)]
 fn repetition(set: ByteSet, text: &[u8]) -> (Step, &[u8]) {
     let greedy = |least| Step::Greedy { stop: Seeker::new(!set), least, retry: set };
     match text {

@@ -12,6 +12,9 @@ impl Pattern {
         while from <= text.len() {
             if !self.anchored {
                 from = self.first.seek(text, from);
+                if self.is_one_byte {
+                    return Ok((from < text.len()).then_some((from, from + 1)));
+                }
             } else if text.get(from).is_some_and(|&byte| !self.first.set.contains(byte)) {
                 break;
             }
@@ -33,7 +36,7 @@ impl Pattern {
             let rest = |at, depth| self.attempt(steps.as_slice(), text, at, depth);
             match step {
                 Step::Byte(byte) if text.get(at) == Some(byte) => at += 1,
-                Step::Literal(bytes) if starts_with(&text[at..], bytes) => at += bytes.len(),
+                Step::Literal(range) if starts_with(&text[at..], &self.source[range.clone()]) => at += range.len(),
                 Step::One(set) if text.get(at).is_some_and(|&byte| set.contains(byte)) => at += 1,
                 Step::End if at == text.len() => {}
                 Step::Byte(_) | Step::Literal(_) | Step::One(_) | Step::End => return Ok(None),

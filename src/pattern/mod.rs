@@ -18,6 +18,7 @@ mod set;
 pub use cache::Cache;
 use set::{ByteSet, Seeker};
 use std::cell::Cell;
+use std::ops::Range;
 
 /// How deeply the reference's matcher may recurse. The same patterns are too complex here.
 const MAX_DEPTH: usize = 200;
@@ -25,7 +26,8 @@ const MAX_DEPTH: usize = 200;
 #[derive(Debug)]
 enum Step {
     Byte(u8),
-    Literal(Vec<u8>),
+    /// These bytes of the pattern's source.
+    Literal(Range<usize>),
     One(ByteSet),
     Optional(ByteSet),
     /// At least `least` bytes before the next `stop`, as many as can be. A shorter run is worth trying only if one
@@ -65,9 +67,12 @@ pub enum Capture {
 
 #[derive(Debug)]
 pub struct Pattern {
+    source: Box<[u8]>,
     steps: Vec<Step>,
     /// Finds where a match may start.
     first: Seeker,
+    /// Whether a match is just one such byte.
+    is_one_byte: bool,
     pub anchored: bool,
     /// Whether it has no special character, so that `find` takes it as it stands.
     pub is_plain: bool,

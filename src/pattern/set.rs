@@ -24,7 +24,7 @@ impl ByteSet {
     }
 
     pub fn of(byte: u8) -> ByteSet {
-        ByteSet::ranges(&[byte, byte])
+        ByteSet(std::array::from_fn(|word| u64::from(usize::from(byte / 64) == word) << (byte % 64)))
     }
 
     /// What `%` and `letter` stand for.
@@ -51,17 +51,22 @@ impl ByteSet {
         self.0[usize::from(byte / 64)] & (1 << (byte % 64)) != 0
     }
 
-    /// Removes its least member.
-    fn pop(&mut self) -> Option<u8> {
-        let index = self.0.iter().position(|&word| word != 0)?;
-        let bit = self.0[index].trailing_zeros();
-        self.0[index] ^= 1 << bit;
-        Some(index as u8 * 64 + bit as u8)
+    /// How many members it has, up to 4, and the first of them.
+    #[inline]
+    fn few(&self) -> (u8, [u8; 4]) {
+        let (mut count, mut few) = (0, [0; 4]);
+        for (first, mut word) in [0, 64, 128, 192].into_iter().zip(self.0) {
+            while word != 0 && count < 4 {
+                few[count] = first + word.trailing_zeros() as u8;
+                (count, word) = (count + 1, word & (word - 1));
+            }
+        }
+        (count as u8, few)
     }
 
     /// Its member, if it has just one.
-    pub fn only(mut self) -> Option<u8> {
-        self.pop().filter(|_| self == ByteSet::EMPTY)
+    pub fn only(self) -> Option<u8> {
+        if let (1, [byte, ..]) = self.few() { Some(byte) } else { None }
     }
 }
 
@@ -102,14 +107,9 @@ impl Seeker {
     /// Vector instructions do not pay for a match that is nearer than this.
     const NEAR: usize = 8;
 
+    #[inline]
     pub fn new(set: ByteSet) -> Seeker {
-        let (mut rest, mut count, mut few) = (set, 0, [0; 4]);
-        while count < 4
-            && let Some(byte) = rest.pop()
-        {
-            few[usize::from(count)] = byte;
-            count += 1;
-        }
+        let (count, few) = set.few();
         Seeker { set, count, few }
     }
 

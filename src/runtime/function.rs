@@ -1,7 +1,7 @@
 //! Functions: prototypes, closures and their cells, native functions; and userdata.
 
 use super::{Assumption, DeclarationId, Gc, Header, Result, Site, State, Str, Table, Tag, Value};
-use crate::bytecode::{Capture, Chunk, DATA_TEMPLATES, Function, Instr, Op, Operand, StringId};
+use crate::bytecode::{Chunk, Function, Instr, Op};
 use std::any::Any;
 use std::rc::Rc;
 
@@ -61,6 +61,9 @@ pub struct Proto {
     /// How often the interpreter ran each instruction, if it is counting.
     pub counts: Option<Counts>,
 }
+
+/// What the system's allocator takes for a short list, of which functions and chunks have many.
+const SMALL_BLOCK: usize = 32;
 
 pub type Counts = Rc<[std::cell::Cell<u64>]>;
 
@@ -153,13 +156,14 @@ impl Gc<Proto> {
     }
 
     pub(super) fn size(self) -> usize {
-        size_of::<Proto>() + size_of::<Function>() + self.function.code.len() * 5 / 2 * size_of::<Instr>()
+        let code = self.function.code.len() * 5 / 2 * size_of::<Instr>();
+        size_of::<Proto>() + size_of::<Function>() + code + size_of_val(&self.function.locals[..]) + 10 * SMALL_BLOCK
     }
 
     /// The bytes that it shares with the other functions of its chunk.
     pub(super) fn chunk_size(self) -> usize {
         let Chunk { name, source, strings, .. } = &*self.chunk;
-        size_of::<Chunk>() + name.len() + source.len() + strings.size()
+        size_of::<Chunk>() + name.len() + source.len() + strings.size() + 5 * SMALL_BLOCK
     }
 }
 
@@ -317,115 +321,5 @@ impl State {
             *closure.upvalue(index) = cell(self, index);
         }
         closure
-    }
-
-    /// Makes the function that runs `chunk`. Its first upvalue is `environment`, and any others are nil.
-    pub fn load(&mut self, mut chunk: Chunk, environment: Value, visibility: Visibility) -> Result<Gc<Closure>> {
-        let strings = self.new_table(0, 0);
-        strings.set_list(&mut self.heap, 1, (0..chunk.strings.count()).map(|_| false.into()))?;
-        let upvalues = chunk.main.upvalues.iter().map(|_| self.new_declaration(1)).collect();
-        let code = Rc::get_mut(&mut chunk.main).expect("the chunk is new").code.take_copy();
-        let proto = self.instantiate(chunk.main.clone(), code, &Rc::new(chunk), strings, upvalues, visibility)?;
-        self.heap.charge(proto.chunk_size());
-        environment.as_table().map(|table| self.earns_watching(table));
-        Ok(self.new_closure(proto, |state, index| state.new_cell(if index == 0 { environment } else { Value::NIL })))
-    }
-
-    fn new_declaration(&mut self, cells: u8) -> Rc<Declaration> {
-        self.declarations += 1;
-        Rc::new(Declaration { id: self.declarations, cells: cells.into(), mutable: false.into() })
-    }
-
-    fn constant(&mut self, chunk: &Chunk, strings: Gc<Table>, id: StringId) -> Result<Gc<Str>> {
-        if let Some(string) = strings.get_int(i64::from(id) + 1).as_str() {
-            return Ok(string);
-        }
-        let string = self.new_string(&chunk.strings[id as usize])?;
-        strings.set_int(&mut self.heap, i64::from(id) + 1, string.into())?;
-        Ok(string)
-    }
-
-    fn instantiate(
-        &mut self,
-        function: Rc<Function>,
-        mut code: Box<[Instr]>,
-        chunk: &Rc<Chunk>,
-        strings: Gc<Table>,
-        upvalues: Vec<Rc<Declaration>>,
-        visibility: Visibility,
-    ) -> Result<Gc<Proto>> {
-        self.bytecodes_loaded += code.len() as u64;
-        for instr in &mut code {
-            match instr.op {
-                Op::Enter | Op::EnterVararg | Op::EnterLibrary => {
-                    (instr.d, instr.k) = (self.hot.calls, self.hot.unlinked_call)
-                }
-                Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall => instr.k = self.hot.unlinked_return,
-                Op::Loop | Op::ForLoop | Op::IterLoop => instr.k = self.hot.loops as u64,
-                op if op.operands()[4] == Operand::Str => {
-                    instr.k = self.constant(chunk, strings, instr.k as StringId)?.bits()
-                }
-                _ => {}
-            }
-        }
-        let captured: Vec<_> = function.captured.iter().map(|_| self.new_declaration(0)).collect();
-        let children = function.children.iter().map(|child| {
-            let declarations = child.upvalues.iter().map(|upvalue| match upvalue.source {
-                Capture::Local { variable, .. } => captured[variable as usize].clone(),
-                Capture::Upvalue(index) => upvalues[index as usize].clone(),
-            });
-            self.instantiate(child.clone(), child.code[..].into(), chunk, strings, declarations.collect(), visibility)
-        });
-        let children = children.collect::<Result<_>>()?;
-        let (header, chunk, code) = (Header::default(), chunk.clone(), Box::into_raw(code).cast());
-        let sites = function.templates.iter().map(|_| None).collect();
-        let proto = Proto {
-            header,
-            visibility,
-            closures: 0,
-            code,
-            function,
-            chunk,
-            strings,
-            children,
-            upvalues,
-            captured,
-            sites,
-            counts: None,
-        };
-        let proto = self.heap.new_boxed(proto, 0);
-        self.give_counts(proto);
-        self.heap.charge(proto.size());
-        Ok(proto)
-    }
-
-    /// Has the interpreter count instructions from now on, in the functions that are loaded already too.
-    pub fn start_counting(&mut self) {
-        self.profiles = Some(Vec::new());
-        let protos: Vec<_> = self.heap.boxed().iter().filter_map(|object| object.as_proto()).collect();
-        protos.into_iter().for_each(|proto| self.give_counts(proto));
-    }
-
-    fn give_counts(&mut self, mut proto: Gc<Proto>) {
-        if let Some(profiles) = self.profiles.as_mut().filter(|_| proto.visibility == Visibility::Script) {
-            let (chunk, function) = (proto.chunk.clone(), proto.function.clone());
-            let counts = proto.counts.insert(function.code.iter().map(|_| 0.into()).collect()).clone();
-            profiles.push(Profile { chunk, function, counts });
-        }
-    }
-
-    /// The site of the `NewTable` at `pc`, whose `k` then holds its address.
-    pub fn site(&mut self, mut proto: Gc<Proto>, mut pc: Pc) -> Result<Gc<Site>> {
-        let index = pc.d as usize;
-        if proto.sites[index].is_none() {
-            let (function, chunk) = (proto.function.clone(), proto.chunk.clone());
-            let template = &function.templates[index];
-            let fields: Result<Vec<_>> =
-                template.fields.iter().map(|&id| self.constant(&chunk, proto.strings, id)).collect();
-            let slack = function.templates.len() < DATA_TEMPLATES;
-            proto.sites[index] = Some(Box::new(Site::new(self, fields?.into_iter(), template.items as usize, slack)));
-        }
-        pc.k = proto.sites[index].as_deref_mut().map_or(0, |site| &raw mut *site as u64);
-        Ok(Gc::from_bits(pc.k))
     }
 }

@@ -197,6 +197,7 @@ impl State {
             let Some(mut userdata) = value.as_userdata() else {
                 self.break_assumption(Assumption::TypeMetatable(type_tag(value.tag)));
                 self.type_metatables[type_tag(value.tag) as usize] = metatable.as_table();
+                self.fields.expire();
                 return Ok(());
             };
             userdata.metatable = metatable.as_table();

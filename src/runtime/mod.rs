@@ -11,6 +11,7 @@ mod frame;
 mod function;
 pub mod heap;
 mod interner;
+mod load;
 mod meta;
 pub mod number;
 mod operators;

@@ -1,6 +1,6 @@
 //! The basic library: types, conversions, raw access, iteration and errors.
 
-use super::{Entry, module, written_in_lua};
+use super::{Entry, helper, module, written_in_lua};
 use crate::interp::Control;
 use crate::runtime::Effect::{Reads, Writes};
 use crate::runtime::{Builtin, Error, Event, Fault, Gc, Result, State, Str, TAGS, Tag, Value};
@@ -16,13 +16,20 @@ const FUNCTIONS: &[Entry] = &[
     ("rawset", Writes, rawset),
     ("select", Reads, select),
     ("tonumber", Reads, tonumber),
-    ("tostring", Reads, tostring),
     ("warn", Reads, warn),
 ];
 
 /// The rest of `pairs`, for a value with `__pairs`. That may yield, so Lua calls it.
 const CALL_PAIRS: &str =
     "return function(pairs, value) local step, state, first = pairs(value) return step, state, first end";
+
+/// A `__tostring` that is written in Lua is called from Lua, so that a trace can inline it.
+const TOSTRING: &str = "local start, finish = ...
+    return function(...)
+        local text, handler, value, barrier = start(...)
+        if handler then text = finish(barrier, (handler(value))) end
+        return text
+    end";
 
 pub fn open(state: &mut State) -> Result<()> {
     let globals = module(state, "_G", FUNCTIONS)?;
@@ -50,6 +57,10 @@ pub fn open(state: &mut State) -> Result<()> {
         let function = state.control(control);
         state.set_field(globals, name, function)?;
     }
+    let parts: [Entry; _] = [("tostring.start", Reads, start_tostring), ("tostring.finish", Reads, finish_tostring)];
+    let parts = parts.map(|part| helper(state, part, &[]));
+    let tostring = written_in_lua(state, TOSTRING, &parts)?;
+    state.set_field(globals, "tostring", tostring)?;
     let version = state.name("Lua 5.4");
     state.set_field(globals, "_VERSION", version)
 }
@@ -58,9 +69,18 @@ pub fn open(state: &mut State) -> Result<()> {
 #[inline]
 pub fn to_string(state: &mut State, value: Value) -> Result<Gc<Str>> {
     let handler = state.metamethod(value, Event::ToString);
+    to_string_by(state, value, handler)
+}
+
+fn handler_text(state: &mut State, result: Value) -> Result<Gc<Str>> {
+    state.to_str(result).ok_or_else(|| Error::library("'__tostring' must return a string"))
+}
+
+#[inline]
+fn to_string_by(state: &mut State, value: Value, handler: Value) -> Result<Gc<Str>> {
     if !handler.is_nil() {
-        let text = state.call_once(handler, &[value])?;
-        return state.to_str(text).ok_or_else(|| Error::library("'__tostring' must return a string"));
+        let result = state.call_once(handler, &[value])?;
+        return handler_text(state, result);
     }
     match value.tag {
         Tag::Nil => Ok(state.name("nil")),
@@ -76,9 +96,20 @@ fn name_and_address(state: &mut State, value: Value) -> Result<Gc<Str>> {
     state.new_string(&[name, format!(": {:#x}", value.bits).as_bytes()].concat())
 }
 
-fn tostring(state: &mut State) -> Result<usize> {
+/// Returns the text or, if that has to come from Lua code, nil and what [`TOSTRING`] needs.
+fn start_tostring(state: &mut State) -> Result<usize> {
     let value = state.check_any(1)?;
-    let text = to_string(state, value)?;
+    let handler = state.metamethod(value, Event::ToString);
+    if handler.tag != Tag::Function {
+        return to_string_by(state, value, handler).and_then(|text| state.give(text));
+    }
+    state.forbid_yields(state.stack.base);
+    state.give_all([Value::NIL, handler, value, (state.stack.base.since(state.stack.start) as i64).into()])
+}
+
+fn finish_tostring(state: &mut State) -> Result<usize> {
+    let (barrier, text) = (state.check_int(1)?, handler_text(state, state.arg(2))?);
+    state.allow_yields(state.stack.start.at(barrier as usize));
     state.give(text)
 }
 

@@ -134,7 +134,10 @@ impl<'a> Lexer<'a> {
             [_, b'/' | b'<' | b'>' | b'=' | b':' | b'.', ..] => spelt(3).or_else(|| spelt(2)),
             _ => None,
         };
-        let (token, length) = longest.unwrap_or_else(|| (Token::spelt(&rest[..1]).unwrap_or(Token::Stray(rest[0])), 1));
+        let (token, length) = match longest {
+            Some(found) => found,
+            None => (Token::spelt(&rest[..1]).unwrap_or(Token::Stray(rest[0])), 1),
+        };
         self.position += length;
         token
     }

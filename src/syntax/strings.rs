@@ -25,7 +25,8 @@ impl Strings {
         let mut hasher = rustc_hash::FxHasher::default();
         hasher.write(text);
         let hash = hasher.finish() as u32;
-        if let Some(&(_, id)) = self.ids.find(widen(hash), |&(known, id)| known == hash && self.get(id) == text) {
+        if let Some(&(_, id)) = self.ids.find(widen(hash), |&(known, id)| known == hash && self.get(id).iter().eq(text))
+        {
             return id;
         }
         let id = self.count() as StringId;

@@ -73,9 +73,11 @@ impl Compiler<'_, '_> {
         let (template, templates) = (Template { fields: names, items }, &mut self.out.templates);
         // The records of a data file are mostly alike, and share a template.
         let mut recent = (DATA_TEMPLATES..templates.len()).rev().take(32);
-        recent.find(|&index| templates[index] == template).unwrap_or_else(|| {
-            templates.push(template);
-            templates.len() - 1
-        })
+        recent
+            .find(|&index| templates[index].items == items && templates[index].fields.iter().eq(&template.fields))
+            .unwrap_or_else(|| {
+                templates.push(template);
+                templates.len() - 1
+            })
     }
 }

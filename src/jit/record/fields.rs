@@ -114,7 +114,7 @@ impl Recorder<'_> {
     fn reads_environment(&self) -> bool {
         let info = &self.frame.function;
         let name = |index: u8| &info.chunk.strings[info.function.upvalues[index as usize].name as usize];
-        self.pc.op == crate::bytecode::Op::GetGlobal && **name(self.pc.b) == *b"_ENV"
+        self.pc.op == crate::bytecode::Op::GetGlobal && *name(self.pc.b) == *b"_ENV"
     }
 
     /// `rawset(table, key, value)` for a short string that the source spells out.

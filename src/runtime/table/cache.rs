@@ -7,6 +7,8 @@ use super::{Meta, ShapeId, SlotId, Table};
 use crate::runtime::{Event, Gc, State, Str, Value};
 
 const ENTRIES: usize = 2048;
+/// Stands for the shape of strings, which have none. No table has it.
+const STRINGS: ShapeId = ShapeId(u32::MAX);
 
 /// Where a key's value comes from if the table itself has none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +48,12 @@ impl FieldEntry {
         extended: ShapeId(0),
         holder: 0,
     };
+
+    #[inline(always)]
+    fn inherited(&self) -> Option<Value> {
+        let holder = (self.holder > FieldEntry::UNKNOWN).then(|| Gc::<Table>::from_bits(self.holder))?;
+        Some(holder.slot(self.holder_slot).get()).filter(|value| !value.is_nil())
+    }
 }
 
 #[repr(C)]
@@ -95,8 +103,13 @@ impl State {
     fn fill_field_entry(&mut self, shape: ShapeId, key: Gc<Str>) {
         // The cache names keys by address, and only a major collection expires it.
         self.heap.keep(key.into());
-        let inherited = self.find_inherited(shape, key);
-        let own = self.shapes[shape].slot_of(key).unwrap_or(SlotId::NONE);
+        let (meta, own) = if shape == STRINGS {
+            (self.meta_of(key.into()), SlotId::NONE)
+        } else {
+            self.note_cached(shape);
+            (self.shapes[shape].meta, self.shapes[shape].slot_of(key).unwrap_or(SlotId::NONE))
+        };
+        let inherited = self.find_inherited(meta, key);
         let (holder, holder_slot) = match inherited {
             Inherited::Nothing => (FieldEntry::NOTHING, SlotId::NONE),
             Inherited::Unknown => (FieldEntry::UNKNOWN, SlotId::NONE),
@@ -108,10 +121,9 @@ impl State {
     }
 
     /// Follows `__index` through watched tables, and has each of them expire the cache when it changes.
-    fn find_inherited(&mut self, mut shape: ShapeId, key: Gc<Str>) -> Inherited {
-        self.note_cached(shape);
+    fn find_inherited(&mut self, mut meta: Meta, key: Gc<Str>) -> Inherited {
         for _ in 0..16 {
-            let class = match self.shapes[shape].meta {
+            let class = match meta {
                 Meta::None => return Inherited::Nothing,
                 Meta::PerTable => break,
                 Meta::Index(class) => class,
@@ -133,12 +145,12 @@ impl State {
                 break;
             }
             self.watch(class);
-            shape = class.shape;
+            let shape = class.shape;
             self.note_cached(shape);
             match self.shapes[shape].slot_of(key) {
                 Some(slot) => return Inherited::Slot(class, slot),
                 None if shape.has(ShapeId::STRING_HASH) => break,
-                None => {}
+                None => meta = self.shapes[shape].meta,
             }
         }
         Inherited::Unknown
@@ -189,9 +201,13 @@ impl State {
         };
         if !own.is_nil() || entry.holder == FieldEntry::NOTHING {
             return Some(own);
-        } else if entry.holder == FieldEntry::UNKNOWN {
-            return None;
         }
-        Some(Gc::<Table>::from_bits(entry.holder).slot(entry.holder_slot).get()).filter(|value| !value.is_nil())
+        entry.inherited()
+    }
+
+    /// The method `key` of strings, if they have one and the cache knows it.
+    #[inline(always)]
+    pub fn cached_string_method(&mut self, key: Gc<Str>) -> Option<Value> {
+        self.field_entry(STRINGS, key).inherited()
     }
 }

@@ -61,6 +61,11 @@ fn give_match(state: &mut State, subject: Gc<Str>, pattern: &Pattern, (start, en
     if pattern.captures.is_empty() {
         return substring(state, subject, start..end).and_then(|whole| state.give(whole));
     }
+    give_captures(state, subject, pattern)
+}
+
+#[inline(never)]
+fn give_captures(state: &mut State, subject: Gc<Str>, pattern: &Pattern) -> Result<usize> {
     push_captures(state, subject, pattern.captures.iter().map(|capture| capture.get()))
 }
 
@@ -83,7 +88,13 @@ fn find_plain(text: &[u8], needle: &[u8]) -> Option<usize> {
             return Some(at - 1);
         }
     }
-    Some(at + memchr::memmem::find(&text[at..], needle)?)
+    Some(at + find_far(&text[at..], needle)?)
+}
+
+/// A searcher is large, so it gets a frame of its own.
+#[inline(never)]
+fn find_far(text: &[u8], needle: &[u8]) -> Option<usize> {
+    memchr::memmem::find(text, needle)
 }
 
 pub fn find(state: &mut State) -> Result<usize> {
@@ -91,21 +102,25 @@ pub fn find(state: &mut State) -> Result<usize> {
     let pattern = match state.patterns.recent((source.bits(), state.collections)) {
         _ if state.arg(4).is_truthy() => None,
         Some(pattern) => Some(pattern).filter(|pattern| !pattern.is_plain),
-        None if source.bytes().iter().copied().any(pattern::is_special) => Some(compile(state, source)?),
-        None => None,
+        None => compile_unless_plain(state, source)?,
     };
-    let span = match &pattern {
-        Some(pattern) => search(pattern, subject, from, None)?,
-        None => {
-            let offset = subject.bytes().get(from..).and_then(|text| find_plain(text, source.bytes()));
-            offset.map(|offset| (from + offset, from + offset + source.len))
-        }
-    };
-    let Some((start, end)) = span else { return state.give(Value::NIL) };
-    state.push(start as i64 + 1);
-    state.push(end as i64);
-    let captures = pattern.as_ref().map_or(&[][..], |pattern| &pattern.captures);
-    Ok(2 + push_captures(state, subject, captures.iter().map(|capture| capture.get()))?)
+    let Some(pattern) = pattern else { return give_plain(state, subject, source, from) };
+    let Some((start, end)) = search(&pattern, subject, from, None)? else { return state.give(Value::NIL) };
+    state.give_all([(start as i64 + 1).into(), (end as i64).into()])?;
+    Ok(2 + if pattern.captures.is_empty() { 0 } else { give_captures(state, subject, &pattern)? })
+}
+
+#[inline(never)]
+fn compile_unless_plain(state: &mut State, source: Gc<Str>) -> Result<Option<Rc<Pattern>>> {
+    source.bytes().iter().copied().any(pattern::is_special).then(|| compile(state, source)).transpose()
+}
+
+#[inline(never)]
+fn give_plain(state: &mut State, subject: Gc<Str>, needle: Gc<Str>, from: usize) -> Result<usize> {
+    match subject.bytes().get(from..).and_then(|text| find_plain(text, needle.bytes())) {
+        Some(offset) => state.give_all([1, needle.len].map(|part| ((from + offset + part) as i64).into())),
+        None => state.give(Value::NIL),
+    }
 }
 
 pub fn first_match(state: &mut State) -> Result<usize> {

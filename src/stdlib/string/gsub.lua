@@ -3,9 +3,9 @@
 local start, replace, captures, finish = ...
 
 return function(...)
-  local result, count, capture, job = start(...)
+  local result, count, capture, job, replacement = start(...)
   if job then
-    local subject, arity, _, _, replacement = result, count, ...
+    local subject, arity = result, count
     if arity == 0 then
       repeat capture = replace(job, subject, replacement[capture]) until not capture
     elseif arity == 1 then

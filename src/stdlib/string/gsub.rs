@@ -167,7 +167,8 @@ fn start(state: &mut State) -> Result<usize> {
     })
 }
 
-/// Returns the subject, how many arguments the replacement takes (0 for a table), the first capture, and the job.
+/// Returns the subject, how many arguments the replacement takes (0 for a table), the first capture, the job, and
+/// the replacement.
 fn start_job(state: &mut State, matches: Matches, subject: Gc<Str>, replacement: Value) -> Result<usize> {
     let capture = matches.first_capture(state, subject)?;
     let arity = match matches.pattern.captures.len() {
@@ -187,8 +188,7 @@ fn start_job(state: &mut State, matches: Matches, subject: Gc<Str>, replacement:
         Some(state.new_userdata(job))
     };
     state.forbid_yields(state.stack.base);
-    [subject.into(), arity, capture, job.into()].into_iter().for_each(|value| state.push(value));
-    Ok(4)
+    state.give_all([subject.into(), arity, capture, job.into(), replacement])
 }
 
 /// Calls `work` with the job and the subject, which are the first two arguments.
