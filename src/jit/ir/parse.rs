@@ -45,7 +45,7 @@ impl<'a> Parser<'a> {
     fn operand(&mut self, text: &str) -> Option<Ref> {
         let hex = || u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
         let (bits, class) = match text.parse::<i64>().ok().map(|int| int as u64).or_else(hex) {
-            _ if let Some(&name) = self.names.get(text) => return Some(name),
+            _ if self.names.contains_key(text) => return Some(self.names[text]),
             Some(bits) => (bits, Class::Int),
             None => (text.parse::<f64>().ok()?.to_bits(), Class::Float),
         };
@@ -70,9 +70,12 @@ impl<'a> Parser<'a> {
 
     fn op(&self, words: &mut impl Iterator<Item = &'a str>) -> Option<(Op, Class)> {
         let ((word, detail), exit) = (with_detail(words.next()?), self.ir.exits.len() as u16);
+        if let Some(op) = named(Binary::ALL, word) {
+            return Some((Op::Binary(op), op.class()));
+        } else if let Some(op) = named(Unary::ALL, word) {
+            return Some((Op::Unary(op), op.result()));
+        }
         let op = match word {
-            _ if let Some(op) = named(Binary::ALL, word) => return Some((Op::Binary(op), op.class())),
-            _ if let Some(op) = named(Unary::ALL, word) => return Some((Op::Unary(op), op.result())),
             "call" => {
                 let helper = words.next().and_then(|name| helpers::ALL.iter().find(|helper| helper.name == name))?;
                 return Some((Op::Call(helper), helper.result));

@@ -44,16 +44,19 @@ impl Builder {
 
     fn fold_binary(&mut self, op: Binary, left: Ref, constant: u64) -> Option<Ref> {
         let signed = constant as i64;
+        if !self.passes.folding {
+            return None;
+        } else if let Some(left) = self.constant(left) {
+            return Some(self.bits(op.class(), op.apply(left, constant)));
+        }
         match op {
-            _ if !self.passes.folding => return None,
-            _ if let Some(left) = self.constant(left) => return Some(self.bits(op.class(), op.apply(left, constant))),
             Binary::Add | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr | Binary::Sar if constant == 0 => {
                 return Some(left);
             }
             Binary::Mul | Binary::And if constant == 0 => return Some(self.int(0)),
             Binary::And if signed == -1 => return Some(left),
             Binary::FMul if constant == 2f64.to_bits() => return Some(self.binary(Binary::FAdd, left, left)),
-            Binary::Add if let Some(inside) = self.inside(left, signed) => return Some(inside),
+            Binary::Add if matches!(self.ir[left].op, Op::New(_) | Op::Inside(_)) => return self.inside(left, signed),
             _ => {}
         }
         let (op, left, constant) = match op {
@@ -126,7 +129,8 @@ impl Builder {
             // Nothing else can be equal to an object that has not been made.
             _ if cond <= Cond::Ne && (self.is_unmade(left) || self.is_unmade(right)) => Ok(cond == Cond::Ne),
             (_, Some(0)) if matches!(cond, Cond::Below | Cond::NotBelow) => Ok(cond == Cond::NotBelow),
-            (_, Some(constant)) if let Some(((inner, left, right), offset)) = self.as_comparison(left) => {
+            (_, Some(constant)) => {
+                let ((inner, left, right), offset) = self.as_comparison(left).ok_or((cond, left, right))?;
                 match [offset, offset.wrapping_add(1)].map(|value| cond.holds(value, constant)) {
                     [if_false, if_true] if if_false == if_true => Ok(if_true),
                     [_, if_true] => self.simplify_comparison(inner.when(if_true), left, right),

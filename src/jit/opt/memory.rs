@@ -121,15 +121,9 @@ impl Builder {
     fn may_overlap(&self, first: Place, second: Place) -> bool {
         let same_width = first.access.width == second.access.width;
         let split = |place: Place| {
-            let (index, steps) = match self.ir.insts.get(place.index.index()) {
-                Some(inst)
-                    if inst.op == Op::Binary(Binary::Add)
-                        && let Some(steps) = self.constant(inst.args[1]) =>
-                {
-                    (inst.args[0], steps)
-                }
-                _ => (place.index, 0),
-            };
+            let sum = self.ir.insts.get(place.index.index()).filter(|inst| inst.op == Op::Binary(Binary::Add));
+            let (index, steps) =
+                sum.and_then(|sum| Some((sum.args[0], self.constant(sum.args[1])?))).unwrap_or((place.index, 0));
             let width = i64::from(place.access.width.bytes());
             (index, i64::from(place.access.offset).wrapping_add((steps as i64).wrapping_mul(width)), width)
         };

@@ -226,7 +226,8 @@ impl<'a> Allocator<'a> {
         let cost = |&reg: &Reg| match reg {
             _ if Some(reg) == hint => 0,
             _ if crosses_call && self.callee_saved & bit(reg) == 0 => 6,
-            _ if let Some(rank) = preferred.iter().position(|&other| other == reg) => 1 + rank,
+            _ if preferred.first() == Some(&reg) => 1,
+            _ if preferred.contains(&reg) => 2,
             _ => 3 + usize::from(self.phi_registers & bit(reg) != 0),
         };
         pool.iter().copied().filter(|&reg| self.is_free(reg, position)).min_by_key(cost)
