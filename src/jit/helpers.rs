@@ -128,6 +128,14 @@ helpers! {
     /// This and the next give 1 when done, and otherwise leave the error in `failure`.
     CALL_READER: Reads fn call_reader([state] function: Slot, count: u64, wanted: u64) -> i64 { call_native(state, function, count, wanted) }
     CALL_WRITER: Writes fn call_writer([state] function: Slot, count: u64, wanted: u64) -> i64 { call_native(state, function, count, wanted) }
+    OPEN_VARIABLE: Reads fn open_variable([state] slot: Slot, tag: Tag, value: u64) -> i64 {
+        state.thread.closing.push((slot.since(state.stack.start), Value::new(tag, value)));
+        1
+    }
+    CLOSE_VARIABLE: Reads fn close_variable([state] slot: Slot) -> i64 {
+        let index = slot.since(state.stack.start);
+        state.thread.closing.pop_if(|(open, _)| *open == index).is_some().into()
+    }
     /// Whether a `<close>` variable is open at or above this slot.
     HAS_OPEN_VARIABLES: Reads fn has_open_variables([state] from: Slot) -> i64 {
         state.thread.closing.last().is_some_and(|&(index, _)| index >= from.since(state.stack.start)).into()

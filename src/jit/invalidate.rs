@@ -117,12 +117,22 @@ impl Jit {
         });
         self.entries.sweep(&state.heap, self.is_observed);
         self.functions.sweep(&state.heap);
+        if !self.is_observed {
+            self.splitting.refusals.clear();
+        }
     }
 
     pub(super) fn drop_all(&mut self, state: &State) {
         self.drop_for(state, self.living().collect(), Invalidation::CodeMemoryFull);
         self.memory.truncate(self.first_trace_address);
         self.code_bytes = 0;
+        // Only reports look at dead traces.
+        if !self.is_observed {
+            self.traces.clear();
+            self.exit_owners.truncate(super::FIRST_EXIT);
+            self.recipes.clear();
+            self.dependents.clear();
+        }
     }
 
     pub(super) fn drop_at_random(&mut self, state: &State) {

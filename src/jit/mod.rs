@@ -35,6 +35,7 @@ use trace::{Trace, TraceId};
 /// The numbers with which generated code comes out when a call or a return has no trace to go on in.
 const UNLINKED_CALL: u32 = 0;
 const UNLINKED_RETURN: u32 = 1;
+const FIRST_EXIT: usize = 2;
 
 /// What the JIT does next.
 enum Next {
@@ -111,7 +112,7 @@ impl Jit {
             functions: Functions::default(),
             entries: Entries::default(),
             traces: Vec::new(),
-            exit_owners: vec![TraceId::MAX; 2],
+            exit_owners: vec![TraceId::MAX; FIRST_EXIT],
             recipes: Vec::new(),
             made: Vec::new(),
             dependents: invalidate::Dependents::default(),

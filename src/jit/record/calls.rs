@@ -73,12 +73,17 @@ impl Recorder<'_> {
         }
         let (observations, reason) = (Observations::default(), Inlining::Megamorphic);
         self.decisions.push(Decision { step: self.b.step, callee: info, observations, reason });
+        self.pc = closure.proto.pc(0);
+        self.jump_to_function(proto, target + 1, args.len())
+    }
+
+    /// Ends the trace by entering whichever function has the prototype `proto`, with `count` arguments at `base`.
+    pub(super) fn jump_to_function(&mut self, proto: Ref, base: i32, count: usize) -> Flow {
         self.flush_from(i32::MIN);
-        self.store_top(target + 1 + args.len() as i32);
+        self.store_top(base + count as i32);
         let first = self.load(Region::Fixed, Width::U64, proto, offset_of!(Proto, code));
         let entry = self.load(Region::Volatile, Width::U64, first, offset_of!(crate::bytecode::Instr, k));
-        self.pc = closure.proto.pc(0);
-        self.jump(entry, target + 1)
+        self.jump(entry, base)
     }
 
     fn start_frame(

@@ -5,7 +5,7 @@ use super::calls::STACK_LIMIT;
 use super::{Flow, Frame, Halt, Recorder, Sym};
 use crate::bytecode::MULTI;
 use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
-use crate::runtime::{Coroutine, Gc, MAX_NESTING, Stack, State, Status, Tag};
+use crate::runtime::{Closure, Coroutine, Gc, MAX_NESTING, RawSlot, Stack, State, Status, Tag};
 use crate::stats::Reason;
 use std::mem::offset_of;
 use std::rc::Rc;
@@ -37,24 +37,54 @@ impl Recorder<'_> {
         let is_wrapped = self.pc.b != 0;
         let thread = if is_wrapped { self.read_upvalue(0) } else { self.register(0) };
         let is_ready = |real: &Gc<Coroutine>| {
-            real.status == Status::Suspended && real.hook.is_none() && self.state.nesting < MAX_NESTING
+            (real.status == Status::Suspended || real.status == Status::Fresh && real.stack.base.tag() == Tag::Function)
+                && real.hook.is_none()
+                && self.state.nesting < MAX_NESTING
         };
         let real = thread.seen.as_thread().filter(is_ready).ok_or(Halt::Interpret)?;
         let values = self.passed_values(self.at((!is_wrapped).into()))?;
         self.expect(thread);
-        self.expect_field(thread.bits, offset_of!(Coroutine, status), Width::U8, Cond::Eq, Status::Suspended as u64);
+        self.expect_field(thread.bits, offset_of!(Coroutine, status), Width::U8, Cond::Eq, real.status as u64);
         self.expect_field(thread.bits, offset_of!(Coroutine, hook), Width::U64, Cond::Eq, 0);
         self.expect_field(Ref::STATE, offset_of!(State, nesting), Width::U32, Cond::Below, MAX_NESTING.into());
+        if real.status == Status::Fresh {
+            let first = self.word(thread.bits, SAVED + offset_of!(Stack, base));
+            self.expect_field(first, offset_of!(RawSlot, word), Width::U8, Cond::Eq, Tag::Function as u64);
+        }
         let current = self.word(Ref::STATE, offset_of!(State, thread));
         self.set_word(thread.bits, offset_of!(Coroutine, resumer), current);
-        self.switch(current, Status::Normal, thread.bits, real, &values);
-        Ok(())
+        self.switch(current, Status::Normal, self.frame.base, thread.bits);
+        if real.status != Status::Fresh {
+            self.go_on_in(real, &values);
+            return Ok(());
+        }
+        // A new coroutine's function lies at its stack's base, and is called like any that is not known.
+        let (function, word) =
+            (self.load(Region::Volatile, Width::U64, self.b.base, 0), self.constant_word(Coroutine::base_link()));
+        self.set_function(0, function, word);
+        self.set_results(1, &values, MULTI);
+        let proto = self.load(Region::Fixed, Width::U64, function, offset_of!(Closure, proto));
+        self.jump_to_function(proto, 1, values.len())
     }
 
     pub(super) fn suspend(&mut self) -> Flow {
+        let values = self.passed_values(self.frame.base)?;
+        self.return_to_resumer(Status::Suspended, self.frame.base, &values)
+    }
+
+    /// A coroutine's function, whose frame starts at `slot`, returns.
+    pub(super) fn finish_coroutine(&mut self, slot: i32, results: &[Sym]) -> Flow {
+        if results.len() > MAX_PASSED {
+            return Err(Halt::Interpret);
+        }
+        let (word, expected) = (self.link_word(slot), self.constant_word(self.real(slot).link()));
+        self.guard(Cond::Eq, word, expected, Reason::MetamethodReturn);
+        self.return_to_resumer(Status::Dead, slot, results)
+    }
+
+    fn return_to_resumer(&mut self, status: Status, base: i32, values: &[Sym]) -> Flow {
         let is_ready = |real: &Gc<Coroutine>| real.hook.is_none() && self.state.thread.barrier == 0;
         let real = self.state.thread.resumer.filter(is_ready).ok_or(Halt::Interpret)?;
-        let values = self.passed_values(self.frame.base)?;
         let current = self.word(Ref::STATE, offset_of!(State, thread));
         let (resumer, none) = (self.word(current, offset_of!(Coroutine, resumer)), self.b.int(0));
         self.guard(Cond::Ne, resumer, none, Reason::CoroutineState);
@@ -62,15 +92,16 @@ impl Recorder<'_> {
         self.expect_field(resumer, offset_of!(Coroutine, hook), Width::U64, Cond::Eq, 0);
         self.expect_field(resumer, SAVED + offset_of!(Stack, pc), Width::U64, Cond::Eq, real.stack.pc.bits());
         self.set_word(current, offset_of!(Coroutine, resumer), none);
-        self.switch(current, Status::Suspended, resumer, real, &values);
+        self.switch(current, status, base, resumer);
+        self.go_on_in(real, values);
         Ok(())
     }
 
-    /// What [`State::switch_to`] does. `real` is what `next` is now.
-    fn switch(&mut self, current: Ref, status: Status, next: Ref, real: Gc<Coroutine>, values: &[Sym]) {
-        self.slots.forget_from(self.frame.base);
+    /// What [`State::switch_to`] does. The stack that is left ends at the slot `base`.
+    fn switch(&mut self, current: Ref, status: Status, base: i32, next: Ref) {
+        self.slots.forget_from(base);
         self.flush_from(i32::MIN);
-        let (base, pc) = (self.address_of(self.frame.base), self.b.int(self.pc.bits() as i64));
+        let (base, pc) = (self.address_of(base), self.b.int(self.pc.bits() as i64));
         for (offset, value) in
             [(offset_of!(Stack, base), base), (offset_of!(Stack, top), base), (offset_of!(Stack, pc), pc)]
         {
@@ -94,6 +125,10 @@ impl Recorder<'_> {
         self.b.barrier(Tag::Thread, current, Ref::NONE, Ref::NONE);
         let base = self.word(next, SAVED + offset_of!(Stack, base));
         self.b.rebase(base);
+    }
+
+    /// Goes on in the frame where `real` stopped, which receives `values`.
+    fn go_on_in(&mut self, real: Gc<Coroutine>, values: &[Sym]) {
         let proto =
             real.stack.frames().next().and_then(|frame| frame.proto()).expect("it stopped in a library function");
         (self.frame, self.own_loop) =

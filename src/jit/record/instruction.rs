@@ -61,16 +61,11 @@ impl Recorder<'_> {
             }
             Op::ForPrep => self.for_prep()?,
             Op::ForLoop => self.for_loop(),
-            Op::IterPrep => self.iter_prep()?,
+            Op::IterPrep => self.mark_close(pc.a + 3)?,
             Op::IterCall => self.iter_call()?,
             Op::IterLoop => self.iter_loop(),
-            Op::MarkClose | Op::Close => {
-                let value = self.register(pc.a);
-                if value.seen.is_truthy() && value.seen.tag != Tag::Cursor {
-                    return Err(Halt::Interpret);
-                }
-                self.expect(value);
-            }
+            Op::MarkClose => self.mark_close(pc.a)?,
+            Op::Close => self.close()?,
             Op::Enter | Op::EnterVararg | Op::EnterLibrary => self.enter()?,
             Op::Call | Op::TailCall | Op::ProtectedCall => self.call_instruction()?,
             Op::Vararg => self.vararg()?,
@@ -103,7 +98,7 @@ impl Recorder<'_> {
     /// Completes the operator at `pc`, in the current frame, with its result.
     pub(super) fn finish_operation(&mut self, pc: Pc, result: Sym) -> Flow {
         match (pc.op, pc.op.family()) {
-            (_, Family::Set) => {}
+            (Op::Close, _) | (_, Family::Set) => {}
             (_, Family::Branch(_) | Family::Compare(_)) => {
                 let test = self.test_tag(result, Cond::Above, Tag::False);
                 self.finish_test(pc, test);

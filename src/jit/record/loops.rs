@@ -128,15 +128,6 @@ impl Recorder<'_> {
         self.set(pc.a + 3, next);
     }
 
-    pub(super) fn iter_prep(&mut self) -> Flow {
-        let closing = self.register(self.pc.a + 3);
-        if closing.seen.is_truthy() {
-            return Err(Halt::Interpret);
-        }
-        self.expect(closing);
-        Ok(())
-    }
-
     pub(super) fn iter_call(&mut self) -> Flow {
         let (pc, function) = (self.pc, self.at(self.pc.a + 4));
         let [iterator, table, key, cursor] = [0, 1, 2, 3].map(|offset| self.register(pc.a + offset));

@@ -12,6 +12,7 @@
 mod arith;
 mod arrays;
 mod calls;
+mod closing;
 mod closures;
 mod compare;
 mod coroutines;

@@ -5,7 +5,6 @@
 
 use super::{Flow, Frame, Halt, Recorder, Sym};
 use crate::bytecode::{Instr, MULTI, Op};
-use crate::jit::helpers;
 use crate::jit::ir::{Binary, Cond, Region, Width};
 use crate::jit::policy::Mark;
 use crate::runtime::{Link, Tag, Value, Visibility};
@@ -28,6 +27,9 @@ impl Recorder<'_> {
         let slot = self.call_slot()?;
         let (link, caller) = match self.frame.caller.clone() {
             Some(known) => known,
+            None if self.real(slot).link().site().op == Op::CoroutineBase => {
+                return self.finish_coroutine(slot, &results);
+            }
             None if self.real(slot).link().has(Link::SPECIAL) => self.expect_caller(slot)?,
             None => return self.return_to_anyone(slot, &results),
         };
@@ -52,27 +54,12 @@ impl Recorder<'_> {
         self.frame = frame;
     }
 
-    fn expect_nothing_to_close(&mut self, from: i32) -> Flow {
-        let index = self.real(from).since(self.state.stack.start);
-        if self.state.thread.closing.last().is_some_and(|&(open, _)| open >= index) {
-            return Err(Halt::Interpret);
-        }
-        let address = self.address_of(from);
-        let is_open = self.b.call(&helpers::HAS_OPEN_VARIABLES, &[address]);
-        self.guard_with(Cond::Eq, is_open, 0, Reason::NeedsMetamethod);
-        Ok(())
-    }
-
     /// A metamethod returns to an operation that is still to be finished, so this does guard on the caller.
     fn expect_caller(&mut self, slot: i32) -> Flow<(Link, Rc<Frame>)> {
         let link = self.real(slot).link();
         let (site, offset) = (link.site(), link.offset());
         let is_unfinished_concat = site.op == Op::Concat && offset != site.b + 2;
-        if self.is(Mark::Generic)
-            || offset == Link::FAR
-            || matches!(site.op, Op::CoroutineBase | Op::Unwind | Op::Close)
-            || is_unfinished_concat
-        {
+        if self.is(Mark::Generic) || offset == Link::FAR || matches!(site.op, Op::Unwind) || is_unfinished_concat {
             return Err(Halt::Interpret);
         }
         let proto = self.state.frames().nth(1).and_then(|frame| frame.proto()).ok_or(Halt::Interpret)?;
