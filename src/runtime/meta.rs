@@ -195,7 +195,9 @@ impl State {
         } else {
             metatable.as_table().inspect(|&metatable| self.watch(metatable));
             let Some(mut userdata) = value.as_userdata() else {
-                self.break_assumption(Assumption::TypeMetatable(type_tag(value.tag)));
+                let assumption = Assumption::TypeMetatable(type_tag(value.tag));
+                self.varying_metatables[type_tag(value.tag) as usize] |= self.assumptions.holds(assumption);
+                self.break_assumption(assumption);
                 self.type_metatables[type_tag(value.tag) as usize] = metatable.as_table();
                 self.fields.expire();
                 return Ok(());

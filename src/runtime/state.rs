@@ -69,7 +69,9 @@ pub struct State {
     pub(super) event_names: Vec<Gc<Str>>,
     /// One bit for each event whose name has ever been a key. No metatable has the others.
     pub(super) events_in_use: u32,
-    pub(super) type_metatables: [Option<Gc<Table>>; TAGS],
+    pub(crate) type_metatables: [Option<Gc<Table>>; TAGS],
+    /// The types whose metatable has changed under a trace, and is not assumed to be constant again.
+    pub varying_metatables: [bool; TAGS],
     pub(super) scratch: Vec<u8>,
     /// Where the last call of `next` ended, which is usually where the next one starts.
     pub(crate) last_position: Position,
@@ -125,6 +127,7 @@ impl State {
             strings: Interner::new(),
             event_names: Vec::new(),
             type_metatables: [None; TAGS],
+            varying_metatables: [false; TAGS],
             scratch: Vec::new(),
             last_position: Position::START,
             declarations: 0,

@@ -164,6 +164,10 @@ impl Recorder<'_> {
             None if value.seen.tag == Tag::Userdata => {
                 (Meta::PerTable, Some((value.bits, offset_of!(Userdata, metatable))))
             }
+            None if self.state.varying_metatables[type_tag(value.seen.tag) as usize] => {
+                let offset = offset_of!(crate::runtime::State, type_metatables) + 8 * type_tag(value.seen.tag) as usize;
+                (Meta::PerTable, Some((Ref::STATE, offset)))
+            }
             None => {
                 let assumption = Assumption::TypeMetatable(type_tag(value.seen.tag));
                 self.assume(assumption, Invalidation::MetatableChanged, value.seen.type_name().as_bytes());
@@ -173,7 +177,7 @@ impl Recorder<'_> {
         let seen = self.state.meta_of(value.seen).table();
         let Some((holder, offset)) = own else { return (meta, seen.map(|table| self.constant(table.into()))) };
         let bits = self.load(Region::Layout, Width::U64, holder, offset);
-        if value.seen.tag == Tag::Userdata {
+        if value.seen.tag != Tag::Table {
             self.guard_with(Cond::Ne.when(seen.is_some()), bits, 0, Reason::ShapeMismatch);
         }
         (meta, seen.map(|table| Sym { seen: table.into(), ..self.typed(Tag::Table, bits) }))

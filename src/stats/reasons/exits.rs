@@ -59,7 +59,7 @@ reasons! {
         Invalidated "invalidated" "The trace itself changed something that traces had assumed."
             normal: "It happens once for each assumption. The invalidations say which it was.";
         Interpreted "interpreted" "The interpreter ran this one operation, and a trace then went on."
-            normal: "It is normal for operations that need real frames, such as `load`, `collectgarbage`, `<close>` \
+            normal: "It is normal for operations that need real frames, such as `load`, `collectgarbage` \
                 and the debug library. Leave it unless it is in an inner loop."
             advice: "Move the operation out of the inner loop if you can.";
         Forced "forced" "`--jit-stress=exits` failed a guard on purpose."
