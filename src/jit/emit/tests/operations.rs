@@ -60,6 +60,7 @@ fn binary_result(op: Binary, x: u64, y: u64) -> Option<u64> {
     match op {
         Binary::Shl | Binary::Shr | Binary::Sar if y > 63 => None,
         Binary::Div if y == 0 => None,
+        Binary::FMin | Binary::FMax => Some(op.apply(x, y)),
         // Of two NaNs the hardware gives the first, but Rust may have swapped them in `apply`.
         _ if op.class() == Class::Float && f64::from_bits(x).is_nan() => Some(x),
         _ => Some(op.apply(x, y)),
