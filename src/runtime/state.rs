@@ -83,7 +83,7 @@ pub struct State {
     pub globals: Gc<Table>,
     pub registry: Gc<Table>,
     pub main_thread: Gc<Coroutine>,
-    /// The library functions that are made of special instructions, by [`Control`](crate::interp::Control).
+    /// The library functions that are made of special instructions, in the order of their kinds.
     pub controls: Vec<Gc<Closure>>,
     pub warnings: Warnings,
     pub console: super::Console,
