@@ -270,3 +270,17 @@ opcodes! {
     /// The call site of a call made from Rust; it is never executed.
     HostCall [No No Num No No];
 }
+
+impl Op {
+    /// Whether it calls a function that returns straight to the next instruction.
+    #[inline(always)]
+    pub const fn is_call(self) -> bool {
+        matches!(self, Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall)
+    }
+
+    /// Whether it is one of the jumps that go back.
+    #[inline(always)]
+    pub const fn is_back_edge(self) -> bool {
+        matches!(self, Op::Loop | Op::ForLoop | Op::IterLoop)
+    }
+}

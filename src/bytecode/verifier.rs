@@ -54,7 +54,7 @@ fn check(function: &Function, pc: usize, live: usize) -> Result<(), &'static str
     require(instr.op != Op::IterCall || usize::from(instr.a) + 7 <= frame_size, "no room for the iterator's call")?;
 
     let target = instr.target(pc);
-    let goes_back = matches!(instr.op, Op::Loop | Op::ForLoop | Op::IterLoop);
+    let goes_back = instr.op.is_back_edge();
     require(target.is_none_or(|target| (target <= pc) == goes_back), "it jumps the wrong way")?;
     let falls = !matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep | Op::Return | Op::Return0 | Op::Return1);
     let leaves_run = opens_run(instr) || (is_open && instr.op == Op::Close);

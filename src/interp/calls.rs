@@ -46,7 +46,7 @@ impl State {
 
     pub(super) fn call_slowly(&mut self) -> Result<Option<Stop>> {
         let (pc, base) = (self.stack.pc, self.stack.base);
-        let (offset, count) = if pc.op == Op::IterCall { (pc.a + 4, 2) } else { (pc.a, pc.b) };
+        let (offset, count) = (pc.function_register(), if pc.op == Op::IterCall { 2 } else { pc.b });
         let function = base.at(offset);
         self.stack.top = function.at(1 + self.run_length(function.at(1u8), count));
         if pc.op != Op::TailCall {

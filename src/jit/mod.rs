@@ -134,7 +134,7 @@ impl Jit {
     /// Where the interpreter is handing over.
     fn take_over(&mut self, state: &mut State, trigger: Option<Pc>) -> Next {
         match trigger {
-            Some(site) if matches!(site.op, Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall) => {
+            Some(site) if site.op.is_call() => {
                 // Lay out the results as a trace's return would have.
                 if site.c != MULTI {
                     state.stack.top = state.stack.base.at(site.function_register()).at(site.c);
@@ -147,7 +147,7 @@ impl Jit {
                 base: state.stack.base,
             },
             Some(mut trigger) => {
-                let is_loop = matches!(trigger.op, Op::Loop | Op::ForLoop | Op::IterLoop);
+                let is_loop = trigger.op.is_back_edge();
                 let first = if is_loop { self.params.hot_loop } else { self.params.hot_call };
                 // Code is loaded counting down from the first threshold. Its `c` says that it has since been made to
                 // wait for the rest of what that has grown to.

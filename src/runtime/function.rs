@@ -106,12 +106,12 @@ impl Pc {
     /// is minus the trace's offset in code memory.
     #[inline(always)]
     pub fn countdown(self) -> i32 {
-        if matches!(self.op, Op::Loop | Op::ForLoop | Op::IterLoop) { self.k as i32 } else { self.d }
+        if self.op.is_back_edge() { self.k as i32 } else { self.d }
     }
 
     pub fn set_countdown(mut self, runs: i32) {
         match self.op {
-            Op::Loop | Op::ForLoop | Op::IterLoop => self.k = runs as u64,
+            op if op.is_back_edge() => self.k = runs as u64,
             Op::Enter | Op::EnterVararg | Op::EnterLibrary => self.d = runs,
             _ => {}
         }

@@ -47,8 +47,8 @@ impl State {
                 Op::Enter | Op::EnterVararg | Op::EnterLibrary => {
                     (instr.d, instr.k) = (self.hot.calls, self.hot.unlinked_call)
                 }
-                Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall => instr.k = self.hot.unlinked_return,
-                Op::Loop | Op::ForLoop | Op::IterLoop => instr.k = self.hot.loops as u64,
+                op if op.is_call() => instr.k = self.hot.unlinked_return,
+                op if op.is_back_edge() => instr.k = self.hot.loops as u64,
                 op if op.operands()[4] == Operand::Str => {
                     instr.k = self.constant(chunk, strings, instr.k as StringId)?.bits()
                 }

@@ -33,7 +33,6 @@ mod traverse;
 use super::ir::{Ir, Ref};
 use super::opt::{Builder, Savings};
 use super::policy::{FunctionInfo, Functions, Mark, Params};
-use crate::bytecode::Op;
 use crate::interp;
 use crate::runtime::{Assumption, Error, Pc, ShapeId, State, Value};
 use crate::stats::{Inlining, Limit, Observations};
@@ -225,7 +224,7 @@ impl Recorder<'_> {
             return is_marked;
         }
         // What a site has seen for all callers says little of what it will see for this one.
-        let is_call = matches!(self.pc.op, Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall);
+        let is_call = self.pc.op.is_call();
         let is_for_caller = step.frame.caller.is_some() && (is_call || step.frame.function.split_depth.get() > 0);
         is_marked && !is_for_caller || self.plan.starts_generic && self.steps.len() == 1
     }
