@@ -37,17 +37,21 @@ fn the_optimised_ir_is_the_same_with_and_without_probes() {
         let script = format!("programs/{name}.lua");
         let plain = without_addresses(&errors(&["--jit-dump=opt", &script]));
         let probed = without_addresses(&errors(&["--jit-dump=opt", "--jit-profile=/dev/null", &script]));
+        let counted = without_addresses(&errors(&["--jit-dump=opt", "--jit-stats-json=/dev/null", &script]));
         assert!(plain.iter().any(|line| line.contains("guard")), "{name} was not compiled");
-        assert_eq!(plain.len(), probed.len(), "{name}");
-        plain.iter().zip(&probed).for_each(|(plain, probed)| assert_eq!(plain, probed, "{name}"));
+        for observed in [probed, counted] {
+            assert_eq!(plain.len(), observed.len(), "{name}");
+            plain.iter().zip(&observed).for_each(|(plain, observed)| assert_eq!(plain, observed, "{name}"));
+        }
     }
 }
 
 #[test]
-fn only_a_run_with_probes_has_counters() {
+fn only_a_run_with_statistics_has_counters() {
     let script = "programs/lessons/side.lua";
     assert!(!errors(&["--jit-dump=asm", script]).contains("; counter"));
-    assert!(errors(&["--jit-dump=asm", "--jit-profile=/dev/null", script]).contains("; counter"));
+    assert!(!errors(&["--jit-dump=asm", "--jit-profile=/dev/null", script]).contains("; counter"));
+    assert!(errors(&["--jit-dump=asm", "--jit-stats", script]).contains("; counter"));
 }
 
 #[test]

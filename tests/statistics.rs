@@ -165,7 +165,7 @@ fn scripts_read_and_reset_statistics() {
         work()
         stats = offramp.stats()
         assert(stats.lines[1].count == 5000 and stats.summary.traces_compiled == 0 and stats.summary.ratio_in_jit > 0.99)"#;
-    for options in [&[][..], &["--jit-stats"]] {
+    for options in [&[][..], &["--jit-stats"], &["--jit-profile=/dev/null"]] {
         let (status, _, error) = run(&[options, &["-e", script]].concat());
         assert_eq!(status, 0, "{error}");
     }

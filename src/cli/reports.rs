@@ -1,7 +1,7 @@
 //! The options that ask for reports, and writing those however the run ends.
 
 use crate::jit::emit::Arch;
-use crate::jit::observe::{Listener, Watch};
+use crate::jit::observe::{Detail, Listener, Watch};
 use crate::jit::policy::Params;
 use crate::report::{self, Page, Section, Stage};
 use crate::{Error, Result, Vm};
@@ -138,19 +138,15 @@ impl ReportArgs {
             (self.jit_report.is_some(), self.listener(self.jit_perf_map.then(create_perf_map).transpose()?));
         if reports.are_due() || listener.is_some() {
             let (samples, listings) = (reports.are_due(), pages || !self.jit_dump.is_empty());
-            let uncounted = !samples && !self.jit_log;
-            let brief =
-                !listings && self.jit_stats_json.is_none() && reports.sections.as_ref().is_none_or(Vec::is_empty);
-            vm.watch(Watch {
-                uncounted,
-                brief,
-                stacks: self.jit_profile.is_some(),
-                samples,
-                listings,
-                pages,
-                target: self.jit_dump_target,
-                listener,
-            });
+            let detail = match &reports.sections {
+                sections if pages || self.jit_stats_json.is_some() || sections.iter().flatten().next().is_some() => {
+                    Detail::Full
+                }
+                sections if sections.is_some() || self.jit_log => Detail::Brief,
+                _ if samples => Detail::Time,
+                _ => Detail::Traces,
+            };
+            vm.watch(Watch { detail, samples, listings, pages, target: self.jit_dump_target, listener });
         }
         Ok(reports)
     }

@@ -8,10 +8,9 @@ use super::fast::{
 };
 use crate::bytecode::{Capture, MULTI, Op, arith};
 use crate::runtime::{
-    Builtin, Cell, Event, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State, Tag, Value, last_of_loop,
+    Builtin, Cell, Counters, Event, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State, Tag, Value, last_of_loop,
 };
 use crate::stats::Phase;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Why the loop returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +38,7 @@ pub fn step(state: &mut State) -> Result<Stop> {
 
 pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     let (mut pc, mut base) = (state.stack.pc, state.stack.base);
+    let mut counters = counters_at::<MODE>(base);
 
     macro_rules! stop {
         ($result:expr) => {{
@@ -167,9 +167,9 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             if function.tag() == Tag::Function {
                 function.set_link(Tag::Function, link);
                 base = function.at(1u8);
-                pc = closure_at(base).proto.pc(0);
+                (pc, counters) = (closure_at(base).proto.pc(0), counters_at::<MODE>(base));
                 let ready = pc.op == Op::Enter && pc.d > 1 && base.at(pc.b) <= state.stack.limit;
-                if MODE == PLAIN && ready && state.heap.interrupt.pending() == 0 {
+                if MODE != STEPPING && ready && state.heap.interrupt.pending() == 0 {
                     pc.d -= 1;
                     top.clear_to(base.at(pc.a));
                     next!()
@@ -212,7 +212,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 let $wanted = site.c;
                 $results;
                 base = $function.below(link.offset().into());
-                pc = site.offset(1);
+                (pc, counters) = (site.offset(1), counters_at::<MODE>(base));
                 if MODE != STEPPING && site.d > 0 {
                     stop!(Ok(Stop::Hot(site)));
                 }
@@ -222,9 +222,8 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     }
 
     loop {
-        if MODE == COUNTING {
-            count(state, base, pc);
-        }
+        debug_assert!(counters == counters_at::<MODE>(base));
+        counters.count(state, pc);
         match pc.op {
             Op::Move => give!(r!(b).get()),
             Op::LoadNil => {
@@ -481,7 +480,13 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             return Ok(Stop::Paused);
         }
         (pc, base) = (state.stack.pc, state.stack.base);
+        counters = counters_at::<MODE>(base);
     }
+}
+
+#[inline(always)]
+fn counters_at<const MODE: u8>(base: Slot) -> Counters {
+    if MODE == COUNTING { closure_at(base).proto.counters } else { Counters::NONE }
 }
 
 #[inline(always)]
@@ -494,10 +499,5 @@ fn mark<const MODE: u8>(state: &State, phase: Phase) {
 /// Counts one run of the instruction at `pc`. Those that start a function are left out of all totals.
 #[inline(always)]
 pub fn count(state: &State, base: Slot, pc: Pc) {
-    let proto = closure_at(base).proto;
-    if let Some(counts) = &proto.counts {
-        let counter = &counts[proto.index_of(pc)];
-        counter.update(|count| count + 1);
-        state.activity.counter.store(counter.as_ptr().addr(), Relaxed);
-    }
+    closure_at(base).proto.counters.count(state, pc);
 }

@@ -3,6 +3,7 @@
 use super::emit::{self, Counters, Loc, Mach, Request};
 use super::ir::{ExitId, Ir, Op};
 use super::link::{EntryId, EntryKind};
+use super::observe::{Detail, Probes};
 use super::policy::{Mark, real_callers};
 use super::record::{End, Inheritance, Place, Plan, Recorder, Recording, Start};
 use super::regalloc::Role;
@@ -38,7 +39,7 @@ impl Jit {
             can_round: self.backend.can_round(),
             keep_as_recorded: self.journal.watch.listings,
             forced_exits: self.stress.exits,
-            is_timed: self.is_observed,
+            is_timed: self.is_observed && self.journal.watch.detail == Detail::Full,
         }
     }
 
@@ -118,7 +119,7 @@ impl Jit {
         plan: Plan,
         must_advance: bool,
     ) -> Result<Next> {
-        let (mut watch, mut params) = (Stopwatch(self.is_observed.then(Instant::now)), Vec::new());
+        let (mut watch, mut params) = (Stopwatch(plan.is_timed.then(Instant::now)), Vec::new());
         state.activity.set(Phase::Compiler);
         let inheritance = match origin {
             Origin::Root(_) => None,
@@ -168,7 +169,7 @@ impl Jit {
         watch: &mut Stopwatch,
     ) -> Option<TraceId> {
         self.times.observing += recording.observing_seconds;
-        let (is_listed, is_brief) = (self.journal.watch.listings, self.journal.watch.brief);
+        let (is_listed, is_brief) = (self.journal.watch.listings, self.journal.watch.is_brief());
         let as_recorded = recording.as_recorded.take().or_else(|| is_listed.then(|| recording.ir.clone()));
         recording.ir.debug_verify(if recording.end == End::Loop { "peeling" } else { "recording" });
         if self.params.dead_code {
@@ -194,7 +195,7 @@ impl Jit {
             most_registers: if self.stress.regs { 5 } else { usize::MAX },
             params,
             first_exit,
-            counters: self.is_observed.then_some(counters),
+            counters: (self.is_observed && self.journal.watch.detail >= Detail::Brief).then_some(counters),
         });
         let Some(lowered) = lowered else {
             self.note_limit(Limit::SpillSlots, recording.steps[0].clone());
@@ -218,13 +219,13 @@ impl Jit {
         let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
         let Recording { mut ir, end, places, steps, dependencies, decisions, limit, savings, .. } = recording;
         let details = (self.is_observed || is_listed).then(|| Details {
-            ir: if is_listed {
-                ir.clone()
-            } else {
-                Ir { insts: take(&mut ir.insts), steps: take(&mut ir.steps), ..Ir::default() }
+            probes: Probes::new(&ir, &steps, &lowered.code, &code.offsets),
+            ir: match (is_listed, is_brief) {
+                (true, _) => ir.clone(),
+                (_, true) => Ir::default(),
+                _ => Ir { insts: ir.insts.clone(), ..Ir::default() },
             },
-            params: params.to_vec(),
-            sources: sources(&lowered.code, &code.offsets),
+            params: if is_brief { Vec::new() } else { params.to_vec() },
             homes: if is_brief { Vec::new() } else { lowered.homes },
             as_recorded,
             ops: if is_brief { Vec::new() } else { lowered.code },
@@ -300,12 +301,6 @@ fn exit_states(ir: &Ir, ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Ve
         }
     }
     states
-}
-
-fn sources(ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Vec<(u32, super::ir::Ref)> {
-    let mut sources: Vec<_> = offsets.iter().zip(ops).map(|(&offset, op)| (offset, op.source)).collect();
-    sources.dedup_by_key(|run| run.1);
-    sources
 }
 
 fn homes(ir: &Ir, locations: &[Option<Loc>]) -> Vec<Home> {

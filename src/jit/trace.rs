@@ -87,12 +87,11 @@ pub struct Trace {
 
 /// How a trace was made, for reports.
 pub struct Details {
-    /// Without its exits and snapshots, which the trace has, unless listings are kept.
+    pub probes: super::observe::Probes,
+    /// Without its exits and snapshots, which the trace has, unless listings are kept. A brief report needs neither
+    /// this, nor where the trace finds each `Param`, where exits find each value, and its code.
     pub ir: super::ir::Ir,
     pub as_recorded: Option<super::ir::Ir>,
-    /// Where in the code each run of operations starts that belongs to one instruction.
-    pub sources: Vec<(u32, Ref)>,
-    /// Where it finds each `Param`, where exits find each value, and its code. A brief report needs none of these.
     pub params: Vec<Loc>,
     pub homes: Vec<Option<Loc>>,
     pub ops: Vec<Emitted>,

@@ -59,19 +59,42 @@ pub struct Proto {
     /// Made when each constructor first runs.
     pub sites: Vec<Option<Box<Site>>>,
     /// How often the interpreter ran each instruction, if it is counting.
-    pub counts: Option<Counts>,
+    pub counters: Counters,
 }
 
 /// What the system's allocator takes for a short list, of which functions and chunks have many.
 const SMALL_BLOCK: usize = 32;
 
-pub type Counts = Rc<[std::cell::Cell<u64>]>;
+/// Leads from the instructions of a function to their counts in its [`Profile`]. A count is half the size of an
+/// instruction, so this is what half the instruction's address lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Counters(u64);
+
+impl Counters {
+    /// No real distance is odd.
+    pub const NONE: Counters = Counters(1);
+
+    pub(super) fn new(first: Pc, counts: &[std::cell::Cell<u64>]) -> Counters {
+        const { assert!(size_of::<Instr>() == 2 * size_of::<u64>()) };
+        Counters((counts.as_ptr() as u64).wrapping_sub(first.bits() / 2))
+    }
+
+    /// Counts one run of `pc`, which must be in the function that these are for.
+    #[inline(always)]
+    pub fn count(self, state: &State, pc: Pc) {
+        if self != Counters::NONE {
+            let mut counter = Gc::<u64>::from_bits(self.0.wrapping_add(pc.bits() / 2));
+            *counter += 1;
+            state.activity.counter.store(counter.bits() as usize, std::sync::atomic::Ordering::Relaxed);
+        }
+    }
+}
 
 /// The counts of one function, which outlive it.
 pub struct Profile {
     pub chunk: Rc<Chunk>,
     pub function: Rc<Function>,
-    pub counts: Counts,
+    pub counts: Box<[std::cell::Cell<u64>]>,
 }
 
 impl Drop for Proto {

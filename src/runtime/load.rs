@@ -1,7 +1,7 @@
 //! Loading: from a compiled chunk to prototypes, each with its own copy of the code and with real strings in it.
 
 use super::function::{Declaration, Profile};
-use super::{Closure, Gc, Header, Pc, Proto, Result, Site, State, Str, Table, Value, Visibility};
+use super::{Closure, Counters, Gc, Header, Pc, Proto, Result, Site, State, Str, Table, Value, Visibility};
 use crate::bytecode::{Capture, Chunk, DATA_TEMPLATES, Function, Instr, Op, Operand, StringId};
 use std::rc::Rc;
 
@@ -78,7 +78,7 @@ impl State {
             upvalues,
             captured,
             sites,
-            counts: None,
+            counters: Counters::NONE,
         };
         let proto = self.heap.new_boxed(proto, 0);
         self.give_counts(proto);
@@ -96,7 +96,8 @@ impl State {
     fn give_counts(&mut self, mut proto: Gc<Proto>) {
         if let Some(profiles) = self.profiles.as_mut().filter(|_| proto.visibility == Visibility::Script) {
             let (chunk, function) = (proto.chunk.clone(), proto.function.clone());
-            let counts = proto.counts.insert(function.code.iter().map(|_| 0.into()).collect()).clone();
+            let counts: Box<[_]> = vec![0.into(); function.code.len()].into();
+            proto.counters = Counters::new(proto.pc(0), &counts);
             profiles.push(Profile { chunk, function, counts });
         }
     }

@@ -88,6 +88,26 @@ pub struct ExitCount {
     pub detail: String,
 }
 
+impl ExitCount {
+    /// An exit that has no place and has not been taken.
+    pub fn none(op: &'static str, reason: Reason) -> ExitCount {
+        ExitCount {
+            reason,
+            op,
+            at: Position::default(),
+            trace: 0,
+            exit: 0,
+            loop_exit: None,
+            count: 0,
+            arrivals: 0,
+            to_interpreter: 0,
+            routine: reason.is_routine(),
+            linked_to: None,
+            detail: String::new(),
+        }
+    }
+}
+
 /// One invalidation.
 #[derive(Clone, Debug, Serialize)]
 pub struct Dropped {

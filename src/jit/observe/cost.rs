@@ -10,6 +10,7 @@
 
 use super::Run;
 use super::exits::Site;
+use super::flow::ExitFlow;
 use super::times::Times;
 use crate::jit::ir::ExitId;
 use crate::jit::record::End;
@@ -39,6 +40,11 @@ impl Work {
     fn excess(self, pace: f64) -> f64 {
         self.seconds - self.bytecodes * pace
     }
+}
+
+/// The most that the failures of a guard can be blamed for.
+pub fn most_seconds(counts: &ExitFlow) -> f64 {
+    (counts.count - counts.came_out) as f64 * MOST_PER_LINKED_EXIT + counts.came_out as f64 * MOST_PER_UNLINKED_EXIT
 }
 
 impl Run<'_> {

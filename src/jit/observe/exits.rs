@@ -1,11 +1,13 @@
 //! Exits for reports: one by one, and gathered by what they check.
 
-use super::{Run, kinds, names};
-use crate::jit::ir::{ExitId, Op};
+use super::flow::ExitFlow;
+use super::{Run, cost, kinds, names};
+use crate::jit::ir::ExitId;
 use crate::jit::policy::Mark;
 use crate::jit::record::Step;
 use crate::jit::trace::{Trace, TraceId};
 use crate::stats::{ExitCount, Reason, ratio};
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -64,9 +66,14 @@ fn with_copies(trace: &Trace) -> Vec<(ExitId, Option<ExitId>)> {
     pairs
 }
 
+/// Whether an instruction has come to take any table or function.
+pub fn is_generic(step: &Step) -> bool {
+    step.frame.function.is(step.index as usize, Mark::Generic)
+}
+
 impl Site<'_> {
     pub fn is_generic(&self) -> bool {
-        self.step.frame.function.is(self.step.index as usize, Mark::Generic)
+        is_generic(self.step)
     }
 
     fn add_kind(&mut self, kind: Option<String>, count: u64) {
@@ -113,21 +120,30 @@ impl Site<'_> {
 }
 
 impl<'a> Run<'a> {
-    /// The sites at which a side exit has been taken.
-    pub(super) fn sites(&self) -> Sites<'a> {
-        let mut sites = Sites::new();
-        for (id, _, flow) in self.traces() {
-            let trace = &self.jit.traces[id as usize];
-            for (exit, counts) in (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0) {
-                let (step, reason) = (trace.step(exit), trace.exits[exit as usize].reason);
-                if !reason.is_routine() {
-                    let ((function, line, ..), subject) = (line_key(step, reason), kinds::subject(trace, exit));
-                    let site = sites.entry((function, line, reason, subject.clone()));
-                    let site =
-                        site.or_insert(Site { step, reason, failed: Vec::new(), count: 0, subject, kinds: Vec::new() });
-                    site.failed.push((id, exit));
-                    site.count += counts.count;
-                }
+    /// Each exit that has been taken.
+    fn taken(&self) -> impl Iterator<Item = (TraceId, ExitId, &'a Step, Reason, &ExitFlow)> {
+        (0..).zip(self.jit.traces.iter().zip(&self.flows)).flat_map(|(id, (trace, flow))| {
+            let taken = (0..).zip(&flow.exits).filter(|(_, counts)| counts.count > 0);
+            taken.map(move |(exit, counts)| (id, exit, trace.step(exit), trace.exits[exit as usize].reason, counts))
+        })
+    }
+
+    /// The sites at which a side exit has been taken, on the lines where those may have cost `least` seconds.
+    pub(super) fn sites(&self, least: f64) -> Sites<'a> {
+        let (mut sites, mut bounds) = (Sites::new(), FxHashMap::<_, f64>::default());
+        let failures = || self.taken().filter(|taken| !taken.3.is_routine());
+        for (_, _, step, reason, counts) in failures() {
+            *bounds.entry(line_key(step, reason)).or_default() += cost::most_seconds(counts);
+        }
+        for (id, exit, step, reason, counts) in failures() {
+            let key @ (function, line, ..) = &line_key(step, reason);
+            if bounds[key] >= least || is_generic(step) {
+                let subject = kinds::subject(&self.jit.traces[id as usize], exit);
+                let site = sites.entry((*function, *line, reason, subject.clone()));
+                let site =
+                    site.or_insert(Site { step, reason, failed: Vec::new(), count: 0, subject, kinds: Vec::new() });
+                site.failed.push((id, exit));
+                site.count += counts.count;
             }
         }
         self.traces().for_each(|(id, ..)| self.add_kinds(id, &mut sites));
@@ -139,11 +155,7 @@ impl<'a> Run<'a> {
     /// like the first that failed there.
     fn add_kinds(&self, id: TraceId, sites: &mut Sites) {
         let (trace, flow) = (&self.jit.traces[id as usize], &self.flows[id as usize]);
-        for guard in trace.details.iter().flat_map(|details| &details.ir.insts) {
-            let Op::Guard(_, exit) = guard.op else { continue };
-            if !kinds::has_kinds(trace.exits[exit as usize].reason) {
-                continue;
-            }
+        for exit in (0..trace.last_exit()).filter(|&exit| kinds::has_kinds(trace.exits[exit as usize].reason)) {
             let Some(own) = key(sites, trace, exit).filter(|own| sites.contains_key(own)) else { continue };
             let is_same = |trace, exit| key(sites, trace, exit).as_ref() == Some(&own);
             let counts = &flow.exits[exit as usize];
@@ -157,11 +169,23 @@ impl<'a> Run<'a> {
                 counts.side_traces.iter().filter(asks_again).map(|&s| self.flows[s as usize].entries).sum();
             let site = sites.get_mut(&own).expect("it is there");
             if is_last {
-                site.add_kind(kinds::expected(self.state, trace, exit, guard), counts.arrivals - counts.count);
+                site.add_kind(kinds::expected(self.state, trace, exit), counts.arrivals - counts.count);
             }
             let came = trace.exit_states[exit as usize].came.as_deref().filter(|_| !site.is_generic());
             site.add_kind(came.map(String::from), counts.count - asked);
         }
+    }
+
+    /// One exit for each operation and reason, with the counts of all and no place.
+    pub(super) fn exit_totals(&self) -> Vec<ExitCount> {
+        let mut totals = FxHashMap::default();
+        for (_, _, step, reason, counts) in self.taken() {
+            let op = names::operation(names::instr(step).op);
+            let total = totals.entry((op, reason)).or_insert_with(|| ExitCount::none(op, reason));
+            total.count += counts.count;
+            total.to_interpreter += counts.came_out;
+        }
+        totals.into_values().collect()
     }
 
     pub(super) fn exits(&self, sites: &Sites) -> Vec<ExitCount> {
@@ -181,8 +205,6 @@ impl<'a> Run<'a> {
                 let target = trace.target.filter(|_| exit == trace.last_exit());
                 let side_trace = both().max_by_key(|counts| counts.count).and_then(|counts| counts.side_traces.first());
                 exits.push(ExitCount {
-                    reason,
-                    op: names::operation(names::instr(step).op),
                     at: names::position(step),
                     trace: id,
                     exit: exit.into(),
@@ -190,9 +212,9 @@ impl<'a> Run<'a> {
                     count,
                     arrivals: both().map(|counts| counts.arrivals).sum(),
                     to_interpreter: both().map(|counts| counts.came_out).sum(),
-                    routine: reason.is_routine(),
                     linked_to: side_trace.copied().or(target.and_then(|entry| self.jit.entries[entry].trace)),
                     detail: details.remove(&(id, exit)).or_else(|| details.remove(&(id, copy?))).unwrap_or_default(),
+                    ..ExitCount::none(names::operation(names::instr(step).op), reason)
                 });
             }
         }

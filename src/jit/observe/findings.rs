@@ -8,10 +8,8 @@ use super::exits::{Site, Sites, line_key};
 use super::names::{self, Spot};
 use super::times::Times;
 use crate::bytecode::{Family, Op};
-use crate::jit::ir;
 use crate::jit::policy::Mark;
 use crate::jit::record::Step;
-use crate::runtime::heap::cell_size;
 use crate::stats::{Cause, Dropped, Explanation, Finding, Invalidation, Limit, Phase, Position, Reason, ratio};
 use std::collections::BTreeMap;
 
@@ -61,13 +59,17 @@ impl Findings {
         self.add_at(spot, Cost { why, seconds, count, cause: Cause::Script }, || advise(why.meaning, why));
     }
 
-    pub fn finish(self, total: f64, samples: usize) -> Vec<Finding> {
-        let least = LEAST_SECONDS.max(total * LEAST_SHARE.max(LEAST_SAMPLES / samples as f64));
+    pub fn finish(self, total: f64, least: f64) -> Vec<Finding> {
         let worthy = self.0.into_values().filter(|(finding, _)| finding.share >= least);
         let mut findings: Vec<_> = worthy.map(|(f, _)| Finding { share: (f.share / total).min(1.0), ..f }).collect();
         findings.sort_by(|one, other| other.share.total_cmp(&one.share));
         findings
     }
+}
+
+/// The least cost that is worth a finding, in a run of `total` seconds.
+pub fn least_seconds(total: f64, samples: usize) -> f64 {
+    LEAST_SECONDS.max(total * LEAST_SHARE.max(LEAST_SAMPLES / samples as f64))
 }
 
 fn advise(observation: &str, why: &Explanation) -> String {
@@ -155,8 +157,6 @@ impl Run<'_> {
 
     /// Blames the collector's time on the line that allocates most.
     fn find_garbage(&self, findings: &mut Findings, times: &Times) {
-        /// What an object is taken to weigh if a helper makes it.
-        const USUAL_BYTES: usize = 48;
         let seconds = times.seconds(Phase::Collector);
         let is_mostly_kept = self.collected.allocated_bytes < LEAST_TURNOVER * self.collected.peak_live_bytes;
         if seconds < LEAST_COLLECTOR_SHARE * times.total || is_mostly_kept {
@@ -165,16 +165,10 @@ impl Run<'_> {
         let mut lines = BTreeMap::new();
         for (_, trace, flow) in self.traces() {
             let Some(details) = trace.details.as_deref() else { continue };
-            let (head, in_loop) = (details.ir.loop_head(), ratio(flow.trips, flow.trips + flow.entries));
-            for name in details.ir.refs() {
-                let index = details.ir.steps[name.index()] as usize;
-                let part = if head.is_some_and(|head| name > head) { in_loop } else { 1.0 - in_loop };
+            let in_loop = ratio(flow.trips, flow.trips + flow.entries);
+            for &(probe, bytes) in &details.probes.allocations {
+                let (index, part) = (probe.step as usize, if probe.is_in_loop { in_loop } else { 1.0 - in_loop });
                 let (step, runs) = (&trace.steps[index], (part * flow.steps[index] as f64).round() as u64);
-                let bytes = match (details.ir[name].op, names::instr(step).op) {
-                    (ir::Op::Alloc(class), _) => cell_size(class.into()),
-                    (ir::Op::Call(_), Op::NewTable | Op::Closure | Op::Concat) => USUAL_BYTES,
-                    _ => continue,
-                };
                 let line = lines.entry(names::position(step)).or_insert((Spot::of(step), 0, 0));
                 (line.1, line.2) = (line.1 + runs * bytes as u64, line.2 + runs);
             }

@@ -2,7 +2,7 @@
 
 use super::names::{self, Spot};
 use crate::bytecode::{Family, Op, describe_expression};
-use crate::jit::ir::{self, Cond, ExitId};
+use crate::jit::ir::ExitId;
 use crate::jit::trace::Trace;
 use crate::runtime::{Cell, Gc, Native, ShapeId, Slot, State, Table, Tag, Value, Visibility};
 use crate::stats::Reason;
@@ -92,11 +92,10 @@ pub fn came(state: &mut State, trace: &Trace, exit: ExitId, base: Slot) -> Optio
 }
 
 /// What a guard lets through, if that is one kind of value.
-pub fn expected(state: &State, trace: &Trace, exit: ExitId, guard: &ir::Inst) -> Option<String> {
+pub fn expected(state: &State, trace: &Trace, exit: ExitId) -> Option<String> {
     let (info, details) = (trace.exits[exit as usize], trace.details.as_ref()?);
     // What a dead trace has as constants may have been freed.
-    let constant =
-        details.ir.constant(guard.args[1]).filter(|_| trace.is_alive && guard.op == ir::Op::Guard(Cond::Eq, exit));
+    let constant = details.probes.constant(exit).filter(|_| trace.is_alive);
     match (info.reason, info.expected?) {
         (Reason::ShapeMismatch, Tag::Table) => {
             let is_it = |shape: &&ShapeId| Some(shape.0.into()) == constant;

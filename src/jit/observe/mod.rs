@@ -13,6 +13,7 @@ mod flow;
 mod kinds;
 mod listing;
 mod names;
+mod probes;
 mod sampler;
 #[cfg(test)]
 mod tests;
@@ -27,8 +28,9 @@ use crate::stats::{self, Collected, Event, Limit, LimitReached, Listing, Report,
 pub use events::Journal;
 use findings::Findings;
 use flow::Flow;
+pub use probes::Probes;
 pub use sampler::stack_pointer;
-use sampler::{Sample, Sampler, processor_time};
+use sampler::{Dense, Sample, Sampler, processor_time};
 use std::any::Any;
 use std::sync::atomic::Ordering::Relaxed;
 use times::Times;
@@ -36,17 +38,36 @@ use times::Times;
 /// Is told of each event as it happens. A new trace comes with its listing, if those are kept.
 pub type Listener = Box<dyn FnMut(&Event, Option<&Listing>)>;
 
-/// What to keep besides the counts.
+/// How much is gathered. Each level has all that those before it have.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// The listener is told of new traces, and there are no statistics.
+    Traces,
+    /// Reports say where the time went. Traces still have no counters.
+    Time,
+    /// Reports have the summary, findings, invalidations, limits, traces, and one exit for each operation and reason.
+    Brief,
+    #[default]
+    Full,
+}
+
+impl Detail {
+    /// Dense samples cost some 25 µs each. A profile can afford more than a report that also counts.
+    fn dense(self) -> Dense {
+        match self {
+            Detail::Traces | Detail::Time => Dense { samples: 1024, microseconds: 1993 },
+            Detail::Brief => Dense { samples: 48, microseconds: 997 },
+            Detail::Full => Dense { samples: 1024, microseconds: 997 },
+        }
+    }
+}
+
+/// What to gather.
 #[derive(Default)]
 pub struct Watch {
-    /// Only tell the listener of new traces. They get no counters, and there are no statistics.
-    pub uncounted: bool,
+    pub detail: Detail,
     /// Sample time. The process has one timer, so only one VM at a time gets samples.
     pub samples: bool,
-    /// Keep and report only the summary, findings, exits, invalidations, limits and traces. It excludes listings.
-    pub brief: bool,
-    /// Report where the time went, even in brief.
-    pub stacks: bool,
     /// Keep what it takes to list each trace.
     pub listings: bool,
     /// Put listings, sources and a timeline in reports.
@@ -56,14 +77,20 @@ pub struct Watch {
     pub listener: Option<Listener>,
 }
 
+impl Watch {
+    /// Whether traces need keep no more than their probes.
+    pub fn is_brief(&self) -> bool {
+        self.detail < Detail::Full && !self.listings
+    }
+}
+
 /// Gathers the statistics of one VM, with or without a JIT.
 #[derive(Default)]
 pub struct Monitor {
     /// Why there is no JIT, if there is none.
     pub no_jit: Option<String>,
     pages: bool,
-    brief: bool,
-    stacks: bool,
+    detail: Detail,
     sampler: Option<Sampler>,
     /// The processor time and the collector's totals at the last reset.
     started: f64,
@@ -84,30 +111,31 @@ pub fn with_jit<T>(state: &mut State, work: impl FnOnce(&mut Jit, &mut State) ->
 }
 
 impl Monitor {
-    /// Starts to count, unless that has been done. Traces that were compiled without counters are dropped.
+    /// Starts to gather statistics, or more of them. Traces that were compiled without counters are dropped.
     pub fn start(&mut self, state: &mut State, watch: Watch) {
-        self.brief = watch.brief && state.profiles.is_none();
-        if state.profiles.is_some() {
-            with_jit(state, |jit, _| jit.journal.watch.brief = false);
-            return;
-        } else if watch.uncounted {
-            with_jit(state, |jit, _| jit.journal = Journal::new(watch));
-            return;
+        let before = if state.profiles.is_some() { self.detail } else { Detail::Traces };
+        self.detail = watch.detail.max(before);
+        if before == Detail::Traces && self.detail > before {
+            state.start_counting();
+            let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
+            self.sampler = watch.samples.then(|| Sampler::start(&state.activity, code, self.detail.dense())).flatten();
+            self.pages = watch.pages;
         }
-        state.start_counting();
-        self.stacks = watch.stacks;
-        let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
-        (self.pages, self.sampler) =
-            (watch.pages, watch.samples.then(|| Sampler::start(&state.activity, code)).flatten());
+        let starts_afresh = before < Detail::Brief && self.detail > before;
         with_jit(state, |jit, state| {
-            jit.drop_all(state);
-            jit.is_observed = true;
-            // A listener that was there before counting began stays.
-            if !jit.journal.watch.uncounted {
-                jit.journal = Journal::new(watch);
+            if starts_afresh {
+                jit.drop_all(state);
+                jit.is_observed = true;
             }
+            // A listener that was there before stays.
+            if before == Detail::Traces && jit.journal.watch.listener.is_none() {
+                jit.journal.watch = watch;
+            }
+            jit.journal.watch.detail = self.detail;
         });
-        self.reset(state);
+        if starts_afresh {
+            self.reset_counts(state);
+        }
     }
 
     /// Must be called before the state is dropped.
@@ -117,8 +145,12 @@ impl Monitor {
 
     /// Starts all counts and times again from zero. The traces stay.
     pub fn reset(&mut self, state: &mut State) {
-        state.profiles.iter().flatten().flat_map(|profile| &profile.counts[..]).for_each(|count| count.set(0));
         self.sampler.iter().for_each(|sampler| sampler.with_samples(Vec::clear));
+        self.reset_counts(state);
+    }
+
+    fn reset_counts(&mut self, state: &mut State) {
+        state.profiles.iter().flatten().flat_map(|profile| &profile.counts[..]).for_each(|count| count.set(0));
         state.activity.hooked.store(0, Relaxed);
         state.heap.pace.pauses = self.pages.then(Vec::new);
         let totals = &mut state.heap.pace.totals;
@@ -156,12 +188,20 @@ impl Monitor {
             peak_live_bytes: now.peak_live_bytes,
         };
         let (profiles, jit) = (state.profiles.as_deref().unwrap_or_default(), jit_of(state));
-        let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit), collected: report.gc });
         let (times, mut findings) = (Times::new(samples, jit, profiles), Findings::default());
+        (report.timing.samples, report.timing.shares) = (samples.len() as u64, times.shares());
+        report.timing.stacks = times.stacks();
+        if self.detail == Detail::Time {
+            return report;
+        }
+        let (is_brief, least) = (self.detail == Detail::Brief, findings::least_seconds(times.total, samples.len()));
+        let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit), collected: report.gc });
         if let Some(run) = &run {
-            let sites = run.sites();
-            run.fill(&mut report, &sites, self.pages);
-            if !self.brief {
+            let sites = run.sites(if is_brief { least } else { 0.0 });
+            run.fill(&mut report, self.pages);
+            if is_brief {
+                report.exits = run.exit_totals();
+            } else {
                 run.fill_details(&mut report, &sites);
             }
             run.find(&mut findings, &sites, &report.invalidations, &times);
@@ -173,16 +213,12 @@ impl Monitor {
                 findings.add_hook(spot, count as u64, &times);
             }
         }
-        (report.timing.samples, report.timing.shares) = (samples.len() as u64, times.shares());
-        report.timing.findings = findings.finish(times.total, samples.len());
+        report.timing.findings = findings.finish(times.total, least);
         report.summary = summary(&report, flow::interpreted(profiles));
-        if !self.brief {
+        if !is_brief {
             let mut lines = flow::Lines::new(profiles);
             run.iter().flat_map(Run::traces).for_each(|(_, trace, flow)| lines.add(trace, flow));
             report.lines = lines.finish();
-        }
-        if !self.brief || self.stacks {
-            report.timing.stacks = times.stacks();
         }
         if self.pages {
             report.sources = names::sources(profiles);
@@ -206,11 +242,10 @@ impl Run<'_> {
         all.filter(|&(id, _, flow)| id >= self.jit.journal.first_trace || flow.entries > 0)
     }
 
-    fn fill(&self, report: &mut Report, sites: &exits::Sites, pages: bool) {
+    fn fill(&self, report: &mut Report, pages: bool) {
         let compiled = &self.jit.traces[self.jit.journal.first_trace as usize..];
         report.summary.traces_compiled = compiled.len() as u64;
         report.summary.code_bytes = compiled.iter().map(|trace| trace.code_bytes as u64).sum();
-        report.exits = self.exits(sites);
         report.invalidations = self.jit.dropped.iter().map(events::invalidation).collect();
         report.invalidations.sort_by_key(|dropped| std::cmp::Reverse(dropped.traces));
         report.limits = self.limits();
@@ -219,6 +254,7 @@ impl Run<'_> {
 
     fn fill_details(&self, report: &mut Report, sites: &exits::Sites) {
         report.compile = self.jit.traces[self.jit.journal.first_trace as usize..].iter().map(traces::sizes).sum();
+        report.exits = self.exits(sites);
         report.inlining = self.inlining();
         report.splitting = self.splitting(sites);
         let times = self.jit.times;

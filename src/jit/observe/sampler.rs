@@ -3,9 +3,10 @@
 //! The handler copies the interrupted address and the VM's [`Activity`] into a buffer, and does nothing else. It
 //! raises no flag, so no trace is left on its account.
 //!
-//! The timer runs on the wall clock, because those that run on processor time fire only on the kernel's tick, which
-//! is too seldom for a short script. Each sample is weighted by the processor time since the one before, so time
-//! spent waiting counts for nothing.
+//! A timer on the thread's processor time costs next to nothing, because it fires only on the kernel's own tick. That
+//! is too seldom for a short script, so the first samples come from a timer on the wall clock, which needs an interrupt
+//! of its own each time. Each sample is weighted by the processor time since the one before, so time spent waiting
+//! counts for nothing.
 
 use crate::runtime::Activity;
 use crate::stats::Phase;
@@ -13,14 +14,19 @@ use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
-/// A little off a round number, so as not to keep step with anything.
-const INTERVAL_MICROSECONDS: i32 = 997;
-/// A signal takes some microseconds, so once there are this many samples they are taken a quarter as often.
-const DENSE_SAMPLES: usize = 128;
+/// About the kernel's tick, and a little off a round number so as not to keep step with anything.
+const SPARSE_MICROSECONDS: i32 = 3989;
 /// When the buffer is full, every other sample is dropped and the rate is halved.
 const CAPACITY: usize = 1 << 16;
 /// How many words of the machine's stack can lie between a trace's caller and the trace's own return address.
 const MOST_WORDS: usize = 96;
+
+/// How many samples come from the wall clock, and how far apart.
+#[derive(Clone, Copy)]
+pub struct Dense {
+    pub samples: usize,
+    pub microseconds: i32,
+}
 
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -39,7 +45,10 @@ struct Buffer {
     code: Range<usize>,
     samples: Vec<Sample>,
     last_time: f64,
+    /// How many more samples are taken densely. It wraps round, and never comes to 0 again.
+    dense: usize,
     microseconds: i32,
+    tick: Option<Tick>,
 }
 
 /// The thread that is being sampled, or 0.
@@ -71,9 +80,49 @@ fn set_timer(microseconds: i32) {
     unsafe { libc::setitimer(libc::ITIMER_REAL, &timer, null_mut()) };
 }
 
+/// A timer on this thread's processor time. One on the whole process's would make `os.clock` coarse.
+struct Tick(#[cfg(target_os = "linux")] libc::timer_t);
+
+#[cfg(target_os = "linux")]
+impl Tick {
+    fn new() -> Option<Tick> {
+        // SAFETY: all zeros is a valid `sigevent`, and the call only reads that and fills in `timer`.
+        unsafe {
+            let (mut event, mut timer) = (std::mem::zeroed::<libc::sigevent>(), null_mut());
+            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, libc::SIGALRM);
+            (libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &mut event, &mut timer) == 0).then(|| Tick(timer))
+        }
+    }
+
+    fn set(&self, microseconds: i32) {
+        let interval = libc::timespec { tv_sec: 0, tv_nsec: (1000 * microseconds).into() };
+        // SAFETY: the timer exists, and this may be called from a signal handler.
+        unsafe {
+            libc::timer_settime(self.0, 0, &libc::itimerspec { it_interval: interval, it_value: interval }, null_mut())
+        };
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Tick {
+    fn drop(&mut self) {
+        // SAFETY: the timer exists, and nothing else has it.
+        unsafe { libc::timer_delete(self.0) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Tick {
+    fn new() -> Option<Tick> {
+        None
+    }
+
+    fn set(&self, _: i32) {}
+}
+
 impl Sampler {
     /// Starts sampling this thread, unless the process has a sampler already. `activity` must outlive the sampler.
-    pub fn start(activity: &Activity, code: Range<usize>) -> Option<Sampler> {
+    pub fn start(activity: &Activity, code: Range<usize>, dense: Dense) -> Option<Sampler> {
         // SAFETY: all zeros is a valid `sigaction`, and the handler neither allocates nor locks.
         unsafe {
             OWNER.compare_exchange(0, libc::pthread_self() as usize, AcqRel, Acquire).ok()?;
@@ -83,10 +132,10 @@ impl Sampler {
             libc::sigaction(libc::SIGALRM, &action, null_mut());
         }
         let (samples, last_time) = (Vec::with_capacity(CAPACITY), processor_time());
-        let buffer =
-            Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, microseconds: INTERVAL_MICROSECONDS }));
+        let (Dense { samples: dense, microseconds }, tick) = (dense, Tick::new());
+        let buffer = Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, dense, microseconds, tick }));
         BUFFER.store(buffer, Release);
-        set_timer(INTERVAL_MICROSECONDS);
+        set_timer(microseconds);
         Some(Sampler(buffer))
     }
 
@@ -139,21 +188,23 @@ fn registers(context: &libc::ucontext_t) -> [usize; 3] {
 }
 
 impl Buffer {
-    fn slow_down(&mut self, factor: i32) {
-        self.microseconds = (self.microseconds * factor).min(999_999);
-        set_timer(self.microseconds);
+    fn slow_down(&mut self, microseconds: i32) {
+        self.microseconds = microseconds.min(999_999);
+        set_timer(if self.tick.is_some() { 0 } else { self.microseconds });
+        self.tick.iter().for_each(|tick| tick.set(self.microseconds));
     }
 
     fn take(&mut self, [pc, sp, link]: [usize; 3]) {
-        if self.samples.len() == DENSE_SAMPLES && self.microseconds == INTERVAL_MICROSECONDS {
-            self.slow_down(4);
+        self.dense = self.dense.wrapping_sub(1);
+        if self.dense == 0 {
+            self.slow_down(SPARSE_MICROSECONDS);
         } else if self.samples.len() == CAPACITY {
             for index in 0..CAPACITY / 2 {
                 let (kept, dropped) = (self.samples[2 * index], self.samples[2 * index + 1]);
                 self.samples[index] = Sample { seconds: kept.seconds + dropped.seconds, ..kept };
             }
             self.samples.truncate(CAPACITY / 2);
-            self.slow_down(2);
+            self.slow_down(2 * self.microseconds);
         }
         // SAFETY: it outlives the sampler, and is all atomics.
         let activity = unsafe { &*self.activity };

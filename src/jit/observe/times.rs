@@ -1,15 +1,16 @@
 //! From samples to places in the script.
 //!
-//! An address in a trace belongs to a machine-level operation, that to an IR instruction, and that to a recorded
+//! An address in a trace has a probe, and that names a recorded
 //! step, which knows its line and the calls that it is inlined in. In the interpreter, the counter that was last
 //! bumped names the instruction.
 
 use super::names::Spot;
+use super::probes::Probe;
 use super::sampler::Sample;
-use crate::jit::ir::{ExitId, Op};
+use crate::jit::Jit;
+use crate::jit::ir::ExitId;
 use crate::jit::record::Step;
 use crate::jit::trace::TraceId;
-use crate::jit::{Jit, helpers};
 use crate::runtime::Profile;
 use crate::stats::{Phase, Reason, Shares, Stack};
 use std::collections::BTreeMap;
@@ -36,8 +37,8 @@ enum Place {
 pub struct Times<'a> {
     jit: Option<&'a Jit>,
     profiles: &'a [Profile],
-    /// The index of the profile whose counters start at each address.
-    counters: BTreeMap<usize, usize>,
+    /// The address at which each profile's counters start, with its index, in order.
+    counters: Vec<(usize, usize)>,
     places: BTreeMap<(Phase, Place), f64>,
     pub total: f64,
     /// Without the library functions that traces call.
@@ -61,16 +62,9 @@ impl Layout<'_> {
         let id = first + before.checked_sub(1)?;
         let trace = &self.jit.traces[id];
         let details = trace.details.as_ref().filter(|_| trace.code.contains(&sample.address))?;
-        let passed = details.sources.partition_point(|run| run.0 as usize <= sample.address - trace.code.start);
-        let source = details.sources[passed.checked_sub(1)?].1;
-        let is_library = [&helpers::CALL_READER, &helpers::CALL_WRITER].map(Op::Call).contains(&details.ir[source].op);
-        let point = Point {
-            trace: id as TraceId,
-            step: details.ir.steps[source.index()],
-            is_in_loop: details.ir.loop_head().is_some_and(|head| source > head),
-            is_in_helper: sample.is_in_helper,
-        };
-        Some((if is_library && sample.is_in_helper { Phase::Library } else { Phase::Trace }, point))
+        let Probe { step, is_in_loop, calls_library } = details.probes.at(sample.address - trace.code.start)?;
+        let point = Point { trace: id as TraceId, step, is_in_loop, is_in_helper: sample.is_in_helper };
+        Some((if calls_library && sample.is_in_helper { Phase::Library } else { Phase::Trace }, point))
     }
 }
 
@@ -82,6 +76,7 @@ impl<'a> Times<'a> {
             Layout { jit, firsts: (0..jit.traces.len()).filter(is_first).collect() }
         });
         times.counters = profiles.iter().map(|profile| profile.counts.as_ptr().addr()).zip(0..).collect();
+        times.counters.sort_unstable();
         for sample in samples {
             let interpreted = times.counted(sample.counter);
             let exit = jit.and_then(|jit| {
@@ -164,7 +159,8 @@ impl<'a> Times<'a> {
 
     /// The instruction whose counter is at this address.
     fn counted(&self, counter: usize) -> Option<Place> {
-        let (start, &profile) = self.counters.range(..=counter).next_back()?;
+        let &(start, profile) =
+            self.counters[..self.counters.partition_point(|&(start, _)| start <= counter)].last()?;
         Some(Place::Interpreter(profile, (counter - start) / size_of::<u64>()))
     }
 

@@ -1,0 +1,75 @@
+//! What reports need to know of a trace's IR, which is too big to keep: fresh memory is the chief cost of observing
+//! a large program.
+
+use crate::bytecode;
+use crate::jit::helpers;
+use crate::jit::ir::{Cond, ExitId, Ir, Op, Ref};
+use crate::jit::record::Step;
+use crate::jit::regalloc::Emitted;
+use crate::runtime::heap::cell_size;
+use crate::stats::Reason;
+
+/// What an object is taken to weigh if a helper makes it.
+const USUAL_BYTES: u16 = 48;
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Probe {
+    pub step: u16,
+    pub is_in_loop: bool,
+    pub calls_library: bool,
+}
+
+pub struct Probes {
+    /// Where in the code each run of operations starts that has one probe.
+    code: Box<[(u32, Probe)]>,
+    /// The shape or the function that each guard on one wants.
+    constants: Box<[(ExitId, u64)]>,
+    /// Each object that is made, with its bytes.
+    pub allocations: Box<[(Probe, u16)]>,
+}
+
+impl Probes {
+    /// `ops` are the code of `ir`, and each starts at its offset.
+    pub fn new(ir: &Ir, steps: &[Step], ops: &[Emitted], offsets: &[u32]) -> Probes {
+        let (head, library) = (ir.loop_head(), [&helpers::CALL_READER, &helpers::CALL_WRITER]);
+        let probe = |name: Ref| Probe {
+            step: ir.steps[name.index()],
+            is_in_loop: head.is_some_and(|head| name > head),
+            calls_library: matches!(ir[name].op, Op::Call(helper) if library.contains(&helper)),
+        };
+        let mut code: Vec<_> = offsets.iter().zip(ops).map(|(&offset, op)| (offset, probe(op.source))).collect();
+        code.dedup_by_key(|run| run.1);
+        let (mut constants, mut allocations) = (Vec::new(), Vec::new());
+        for name in ir.refs() {
+            match ir[name].op {
+                Op::Guard(Cond::Eq, exit)
+                    if matches!(ir.exits[exit as usize].reason, Reason::ShapeMismatch | Reason::CalleeChanged) =>
+                {
+                    constants.extend(ir.constant(ir[name].args[1]).map(|bits| (exit, bits)));
+                }
+                Op::Alloc(class) => allocations.push((probe(name), cell_size(class.into()) as u16)),
+                Op::Call(_) if makes_object(&steps[probe(name).step as usize]) => {
+                    allocations.push((probe(name), USUAL_BYTES));
+                }
+                _ => {}
+            }
+        }
+        Probes { code: code[..].into(), constants: constants[..].into(), allocations: allocations[..].into() }
+    }
+
+    /// The probe of the code at this offset into the trace.
+    pub fn at(&self, offset: usize) -> Option<Probe> {
+        let passed = self.code.partition_point(|run| run.0 as usize <= offset);
+        Some(self.code[passed.checked_sub(1)?].1)
+    }
+
+    pub fn constant(&self, exit: ExitId) -> Option<u64> {
+        self.constants.iter().find(|guard| guard.0 == exit).map(|guard| guard.1)
+    }
+}
+
+fn makes_object(step: &Step) -> bool {
+    use bytecode::Op::{Closure, Concat, NewTable};
+    matches!(super::names::instr(step).op, NewTable | Closure | Concat)
+}
