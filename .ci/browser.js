@@ -59,7 +59,14 @@ async function fromFindingToMachineCode(page, shoot) {
   const first = await chosen(page, 'bytecode');
   await page.locator('#bytecode .rows').press('ArrowDown');
   assert.notEqual(await chosen(page, 'bytecode'), first, 'the arrow keys choose rows');
+  assert.equal(await page.locator('#ir option').count(), 8, 'there is the IR before and after each pass');
   await page.locator('#ir select').selectOption({ index: 1 });
+  const asked = await page.locator('#ir .row').count();
+  await page.locator('#ir select').selectOption({ index: 2 });
+  assert.ok(await page.locator('#ir .dead').count() > 0, 'what a pass removed is struck out');
+  await shoot('folding');
+  await page.locator('#ir select').selectOption({ index: 5 });
+  assert.ok(await page.locator('#ir .row').count() < asked);
   await page.locator('#exits .to-reason', { hasText: 'type_mismatch' }).first().click();
   assert.match(await page.locator('.reason-text.chosen').innerText(), /^type_mismatch[^]*What to do/);
 

@@ -47,6 +47,30 @@ fn the_optimised_ir_is_the_same_with_and_without_probes() {
 }
 
 #[test]
+fn the_listing_of_passes_accounts_for_every_instruction() {
+    let dump = errors(&["--jit-dump=passes,opt", "programs/lessons/optimise.lua"]);
+    let (passes, opt) = dump.split("====").nth(1).unwrap().split_once("---- opt").unwrap();
+    let instructions = |stage: &str| -> Vec<String> {
+        let kept = stage.lines().filter(|line| line.starts_with(' ') && !line.contains("removed by"));
+        kept.skip_while(|line| line.contains(": trace "))
+            .map(|line| line.split(';').next().unwrap().trim().into())
+            .collect()
+    };
+    assert_eq!(instructions(passes), instructions(opt));
+    for (operation, note) in [
+        ("mul", "removed by folding"),
+        ("shl", "made by folding"),
+        ("load", "removed by forwarding"),
+        ("store field", "removed by sinking"),
+        ("load", "removed by dead_code"),
+    ] {
+        assert!(passes.lines().any(|line| line.contains(operation) && line.ends_with(note)), "{note}: {passes}");
+    }
+    let twice = errors(&["--jit-dump=passes", "-e", "local n = 0 for i = 1, 1000 do n = n + (i ~ 5) * (i ~ 5) end"]);
+    assert!(twice.lines().any(|line| line.contains("xor") && line.ends_with("removed by cse")), "{twice}");
+}
+
+#[test]
 fn only_a_run_with_statistics_has_counters() {
     let script = "programs/lessons/side.lua";
     assert!(!errors(&["--jit-dump=asm", script]).contains("; counter"));

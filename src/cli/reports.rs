@@ -41,7 +41,7 @@ pub struct ReportArgs {
     /// Print a line for each compile, link, invalidation, split and limit reached
     #[arg(long)]
     jit_log: bool,
-    /// Print each trace as bytecode, ir, opt, regalloc, asm
+    /// Print each trace as bytecode, ir, passes, opt, regalloc, asm
     #[arg(long, value_name = "STAGE,...", value_delimiter = ',', hide_possible_values = true)]
     jit_dump: Vec<Stage>,
     /// Dump the machine code of x86-64 or aarch64, whatever the host

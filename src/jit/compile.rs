@@ -37,7 +37,7 @@ impl Jit {
             starts_generic: false,
             max_length: (self.params.trace_length.min(8000) as usize) >> attempts.saturating_sub(RETRIES).min(8),
             can_round: self.backend.can_round(),
-            keep_as_recorded: self.journal.watch.listings,
+            keeps_changes: self.journal.watch.listings,
             forced_exits: self.stress.exits,
             is_timed: self.is_observed && self.journal.watch.detail == Detail::Full,
         }
@@ -170,7 +170,7 @@ impl Jit {
     ) -> Option<TraceId> {
         self.times.observing += recording.observing_seconds;
         let (is_listed, is_brief) = (self.journal.watch.listings, self.journal.watch.is_brief());
-        let as_recorded = recording.as_recorded.take().or_else(|| is_listed.then(|| recording.ir.clone()));
+        let history = recording.changes.take().map(|changes| Box::new((recording.ir.clone(), changes)));
         recording.ir.debug_verify(if recording.end == End::Loop { "peeling" } else { "recording" });
         if self.params.dead_code {
             recording.savings.dead = opt::remove_dead_code(&mut recording.ir);
@@ -227,7 +227,7 @@ impl Jit {
             },
             params: if is_brief { Vec::new() } else { params.to_vec() },
             homes: if is_brief { Vec::new() } else { lowered.homes },
-            as_recorded,
+            history,
             ops: if is_brief { Vec::new() } else { lowered.code },
             decisions,
             savings,

@@ -3,7 +3,7 @@
 use super::emit::Loc;
 use super::ir::{Class, Exit, ExitId, Ref, Snapshot};
 use super::link::{EntryId, Patch};
-use super::opt::Savings;
+use super::opt::{Change, Savings};
 use super::record::{Decision, Dependencies, End, Place, Step};
 use super::regalloc::Emitted;
 use crate::stats::Limit;
@@ -91,10 +91,11 @@ pub struct Details {
     /// Without its exits and snapshots, which the trace has, unless listings are kept. A brief report needs neither
     /// this, nor where the trace finds each `Param`, where exits find each value, and its code.
     pub ir: super::ir::Ir,
-    pub as_recorded: Option<super::ir::Ir>,
     pub params: Vec<Loc>,
     pub homes: Vec<Option<Loc>>,
     pub ops: Vec<Emitted>,
+    /// For listings: the IR with its dead code, and what the passes did while it was recorded.
+    pub history: Option<Box<(super::ir::Ir, Vec<Change>)>>,
     pub decisions: Vec<Decision>,
     pub savings: Savings,
     pub limit: Option<Limit>,

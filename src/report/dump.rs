@@ -7,6 +7,7 @@ use crate::stats::{Event, Listing};
 pub enum Stage {
     Bytecode,
     Ir,
+    Passes,
     Opt,
     Regalloc,
     Asm,
@@ -27,6 +28,7 @@ pub fn dump(event: &Event, listing: &Listing, stages: &[Stage], colour: bool) ->
         let (name, rows) = match stage {
             Stage::Bytecode => ("bytecode", &listing.bytecode),
             Stage::Ir => ("ir", &listing.ir),
+            Stage::Passes => ("passes", &listing.passes),
             Stage::Opt => ("opt", &listing.opt),
             Stage::Regalloc => ("regalloc", &listing.regalloc),
             Stage::Asm => ("asm", &listing.asm),

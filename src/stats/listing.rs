@@ -10,6 +10,8 @@ pub struct Listing {
     /// The IR as recorded, before its loop is peeled and dead code is removed.
     pub ir: Vec<Row>,
     pub opt: Vec<Row>,
+    /// Every instruction that was ever asked for or made, in order, with the passes that made and removed it.
+    pub passes: Vec<Row>,
     /// The machine-level operations, with their registers.
     pub regalloc: Vec<Row>,
     pub asm: Vec<Row>,
@@ -36,6 +38,28 @@ pub struct Row {
     pub value: Option<u16>,
     /// The exit that it may leave by.
     pub exit: Option<u16>,
+    pub made_by: Option<Pass>,
+    pub removed_by: Option<Pass>,
+}
+
+/// The optimisations, in the order in which listings show them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    Folding,
+    Cse,
+    Forwarding,
+    Sinking,
+    Peeling,
+    DeadCode,
+}
+
+impl Pass {
+    /// Those of their switches.
+    pub const NAMES: [&str; 6] = ["folding", "cse", "forwarding", "sinking", "peeling", "dead_code"];
+
+    pub fn name(self) -> &'static str {
+        Pass::NAMES[self as usize]
+    }
 }
 
 /// From which IR instruction to which a value is needed, and where exits find it.

@@ -1,6 +1,6 @@
 //! The IR as text.
 
-use super::{Access, Class, Ir, Op, Ref, Snapshot};
+use super::{Access, Class, Inst, Ir, Op, Ref, Snapshot};
 use std::fmt::{Display, Formatter, Result};
 
 impl Display for Ref {
@@ -17,7 +17,7 @@ impl Display for Access {
 
 impl Ir {
     /// A constant is shown in place of its name.
-    fn operand(&self, name: Ref) -> String {
+    pub fn operand(&self, name: Ref) -> String {
         match self.constant(name) {
             Some(bits) if self[name].class == Class::Float => format!("{:?}", f64::from_bits(bits)),
             Some(bits) if (bits as i64).unsigned_abs() < 1 << 32 => (bits as i64).to_string(),
@@ -33,9 +33,8 @@ impl Ir {
         format!("[{}]", slots.chain(objects).collect::<Vec<_>>().join(" "))
     }
 
-    /// One instruction, unless it is only ever shown as an operand.
-    pub fn format_inst(&self, name: Ref) -> Option<String> {
-        let inst = &self[name];
+    /// An operation with its operands, unless it is only ever shown as an operand itself.
+    pub fn format_operation(&self, inst: &Inst) -> Option<String> {
         let op = match inst.op {
             Op::Nop | Op::Const(_) | Op::State | Op::Base => return None,
             Op::Binary(op) => format!("{op:?}"),
@@ -47,7 +46,13 @@ impl Ir {
             op => format!("{op:?}"),
         };
         let operands: Vec<_> = inst.operands().map(|operand| self.operand(operand)).collect();
-        let mut text = format!("{:>5}  {} {}", name.to_string(), op.to_lowercase(), operands.join(", "));
+        Some(format!("{} {}", op.to_lowercase(), operands.join(", ")))
+    }
+
+    /// The same for an instruction of this IR, with its name and its exit.
+    pub fn format_inst(&self, name: Ref) -> Option<String> {
+        let inst = &self[name];
+        let mut text = format!("{:>5}  {}", name.to_string(), self.format_operation(inst)?);
         if let Some(exit) = inst.op.exit() {
             let reason = self.exits[exit as usize].reason.name();
             text = format!("{text:<48} exit {exit} {reason} {}", self.format_snapshot(self.snapshot_of(exit)));

@@ -6,16 +6,18 @@ use crate::bytecode::format_instr;
 use crate::jit::Jit;
 use crate::jit::emit::{self, Address, Backend, Loc, Lowered, Mach, Operand, Request};
 use crate::jit::ir::{Ir, Op, Ref};
+use crate::jit::opt::Change;
 use crate::jit::record::Step;
 use crate::jit::regalloc::{Emitted, Liveness, Role};
 use crate::jit::trace::{Details, Origin, TraceId};
-use crate::stats::{Listing, LiveRange, Row, Source};
+use crate::stats::{Listing, LiveRange, Pass, Row, Source};
 
 /// Gives nothing unless listings are kept.
 pub fn list(jit: &Jit, id: TraceId) -> Option<Listing> {
     let trace = &jit.traces[id as usize];
     let details = trace.details.as_deref()?;
-    let (ir, as_recorded) = (&details.ir, details.as_recorded.as_ref()?);
+    let (ir, (whole, changes)) = (&details.ir, details.history.as_deref()?);
+    let first_trip = whole.loop_head().map_or(u16::MAX, |head| head.0);
     let foreign = jit.journal.watch.target.filter(|&arch| Some(arch) != emit::Arch::host()).map(|arch| arch.backend());
     let lowered = foreign.as_deref().and_then(|backend| lower_for(jit, id, backend));
     let (backend, ops, homes) = match (&foreign, &lowered) {
@@ -27,8 +29,9 @@ pub fn list(jit: &Jit, id: TraceId) -> Option<Listing> {
     let mut listing = Listing {
         steps: trace.steps.iter().map(source).collect(),
         bytecode: trace.steps.iter().enumerate().map(bytecode).collect(),
-        ir: instructions(as_recorded),
-        opt: instructions(ir),
+        ir: instructions(whole).take_while(|row| row.value < Some(first_trip)).collect(),
+        opt: instructions(ir).collect(),
+        passes: passes(whole, changes, ir),
         ranges: ranges(ir, homes, backend),
         code: trace.code.clone(),
         ..Listing::default()
@@ -74,8 +77,43 @@ fn row(ir: &Ir, name: Ref) -> Row {
     Row { step: ir.steps[name.index()].into(), value: Some(name.0), exit: ir[name].op.exit(), ..Row::default() }
 }
 
-fn instructions(ir: &Ir) -> Vec<Row> {
-    ir.refs().filter_map(|name| Some(Row { text: ir.format_inst(name)?, ..row(ir, name) })).collect()
+fn instructions(ir: &Ir) -> impl Iterator<Item = Row> {
+    ir.refs().filter_map(|name| Some(Row { text: ir.format_inst(name)?, ..row(ir, name) }))
+}
+
+/// Puts what was asked for back among the `whole` IR, of which `last` is what is left. An instruction that never got a
+/// name goes by that of the value that stands for it.
+fn passes(whole: &Ir, changes: &[Change], last: &Ir) -> Vec<Row> {
+    let (mut rows, mut makers) = (Vec::new(), vec![None; whole.insts.len()]);
+    // A change comes after those that are part of it.
+    let mut outermost: Vec<&Change> = Vec::new();
+    for change in changes {
+        let is_part = |part: &mut &Change| part.made.end > change.made.start;
+        while outermost.pop_if(is_part).is_some() {}
+        outermost.push(change);
+    }
+    for &Change { pass, step, asked, value, ref made } in outermost {
+        makers[made.start.into()..made.end.into()].fill(Some(pass));
+        let Some(operation) = asked.and_then(|asked| whole.format_operation(&asked)) else { continue };
+        let (text, value) = match whole.constant(value) {
+            Some(_) => (format!("{:>5}  {operation} = {}", "_", whole.operand(value)), None),
+            None => (format!("{:>5}  {operation}", value.to_string()), value.is_some().then_some(value.0)),
+        };
+        rows.push((made.start, Row { step: step.into(), text, value, removed_by: Some(pass), ..Row::default() }));
+    }
+    whole.loop_head().inspect(|head| makers[head.index()..].fill(Some(Pass::Peeling)));
+    for row in instructions(whole) {
+        let name = Ref(row.value.expect("an instruction has a name"));
+        let removed_by = (last[name].op == Op::Nop).then_some(Pass::DeadCode);
+        rows.push((name.0, Row { made_by: makers[name.index()], removed_by, ..row }));
+    }
+    rows.sort_by_key(|(place, _)| *place);
+    let noted = |(_, row): (u16, Row)| {
+        let made = row.made_by.filter(|&pass| pass != Pass::Peeling).map(|pass| format!("made by {}", pass.name()));
+        let removed = row.removed_by.map(|pass| format!("removed by {}", pass.name()));
+        Row { note: made.into_iter().chain(removed).collect::<Vec<_>>().join(", "), ..row }
+    };
+    rows.into_iter().map(noted).collect()
 }
 
 fn ranges(ir: &Ir, homes: &[Option<Loc>], backend: &dyn Backend) -> Vec<LiveRange> {

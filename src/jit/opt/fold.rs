@@ -9,6 +9,7 @@
 
 use super::Builder;
 use crate::jit::ir::{Binary, Class, Cond, Op, Ref, Unary};
+use crate::stats::Pass;
 
 type Comparison = (Cond, Ref, Ref);
 
@@ -26,11 +27,11 @@ impl Builder {
         if self.constant(left).is_some_and(|bits| op.commutes() || op == Binary::FMul && is_number(bits)) {
             std::mem::swap(&mut left, &mut right);
         }
+        let start = self.ir.insts.len();
         if let Some(constant) = self.constant(right)
             && let Some(simpler) = self.fold_binary(op, left, constant)
         {
-            self.savings.folded += 1;
-            return simpler;
+            return self.replace(Pass::Folding, Op::Binary(op), &[left, right], simpler, start);
         }
         let args = [left, right].map(|arg| self.materialize(arg));
         self.share(Op::Binary(op), op.class(), &args)
@@ -83,7 +84,10 @@ impl Builder {
         }
         let value = self.operand(value, op.operand());
         match self.constant(value).filter(|_| self.passes.folding) {
-            Some(bits) => self.bits(op.result(), op.apply(bits)),
+            Some(bits) => {
+                let result = self.bits(op.result(), op.apply(bits));
+                self.save(Pass::Folding, Op::Unary(op), &[value], result)
+            }
             None => self.share(Op::Unary(op), op.result(), &[value]),
         }
     }
@@ -100,8 +104,11 @@ impl Builder {
 
     /// 1 if the comparison holds, else 0.
     pub fn compare(&mut self, cond: Cond, left: Ref, right: Ref) -> Ref {
-        match self.simplify_comparison(cond, left, right).or_else(|question| self.answer(question).ok_or(question)) {
-            Ok(holds) => self.int(holds.into()),
+        match self.settle(cond, left, right) {
+            Ok((pass, holds)) => {
+                let result = self.int(holds.into());
+                self.save(pass, Op::Compare(cond), &[left, right], result)
+            }
             Err((cond, left, right)) => {
                 let args = [left, right].map(|arg| self.materialize(arg));
                 self.share(Op::Compare(cond), Class::Int, &args)

@@ -16,6 +16,7 @@
 use super::Builder;
 use crate::jit::ir::{Access, Binary, Class, Op, Ref, Region, Unary, Width};
 use crate::runtime::Tag;
+use crate::stats::Pass;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,12 +82,11 @@ impl Builder {
     pub fn load(&mut self, access: Access, base: Ref, index: Ref) -> Ref {
         let mut place = self.place(access, base, index);
         if let Some(value) = self.load_unmade(place) {
-            return value;
+            return self.save(Pass::Sinking, Op::Load(place.access), &[place.base], value);
         }
         place.base = self.materialize(place.base);
         if let Some(value) = self.facts.find(place).filter(|_| self.passes.forwarding) {
-            self.savings.forwarded += 1;
-            return self.best(value);
+            return self.save(Pass::Forwarding, Op::Load(place.access), &[place.base, place.index], self.best(value));
         }
         let value = self.append(Op::Load(place.access), Class::Int, &[place.base, place.index]);
         self.notes[value.index()].flexible = access.width == Width::U64;
@@ -102,11 +102,12 @@ impl Builder {
             value = self.ir[value].args[0];
         }
         if self.store_unmade(place, value) {
+            self.save(Pass::Sinking, Op::Store(place.access), &[place.base, value], Ref::NONE);
             return;
         }
         let value = self.materialize(value);
         if self.passes.forwarding && self.facts.find(place).is_some_and(|known| self.best(known) == value) {
-            self.savings.forwarded += 1;
+            self.save(Pass::Forwarding, Op::Store(place.access), &[place.base, place.index, value], Ref::NONE);
             return;
         }
         if let Some(mut facts) = self.facts.0.remove(&access.region) {

@@ -4,6 +4,7 @@
 //! [`fold`], then [`sink`] and [`memory`], then common subexpressions, before it appends anything. A straight line
 //! needs no more analysis than that. [`peel`] and [`dead_code`] then run over the whole trace.
 
+mod changes;
 mod dead_code;
 mod fold;
 mod memory;
@@ -14,6 +15,8 @@ mod tests;
 
 use super::ir::{Class, Cond, Effect, Exit, Helper, Inst, Ir, Op, Ref, Unary};
 use crate::runtime::Tag;
+use crate::stats::Pass;
+pub use changes::{Change, Savings};
 pub use dead_code::remove_dead_code;
 use rustc_hash::FxHashMap;
 
@@ -24,17 +27,6 @@ pub struct Passes {
     pub cse: bool,
     pub forwarding: bool,
     pub sinking: bool,
-}
-
-/// How many instructions each optimisation has saved.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Savings {
-    pub folded: u32,
-    pub common: u32,
-    pub forwarded: u32,
-    pub sunk: u32,
-    pub hoisted: u32,
-    pub dead: u32,
 }
 
 /// What the builder knows of one value.
@@ -56,6 +48,8 @@ pub struct Builder {
     /// A guard was asked for that can never pass.
     pub contradicted: bool,
     pub savings: Savings,
+    /// What the passes have done, if that is wanted.
+    pub changes: Option<Vec<Change>>,
     passes: Passes,
     notes: Vec<Note>,
     /// Every pure instruction and every guard so far.
@@ -74,6 +68,7 @@ impl Builder {
             step: 0,
             contradicted: false,
             savings: Savings::default(),
+            changes: None,
             passes,
             notes: Vec::with_capacity(256),
             common: FxHashMap::with_capacity_and_hasher(128, Default::default()),
@@ -104,8 +99,7 @@ impl Builder {
         if name == fresh {
             return self.append(op, class, args);
         }
-        self.savings.common += u32::from(!is_const);
-        self.best(name)
+        if is_const { name } else { self.save(Pass::Cse, op, args, self.best(name)) }
     }
 
     /// The best name for a value.
@@ -163,16 +157,22 @@ impl Builder {
     /// The guard that is left of a comparison once everything known is taken into account, if any. Ask this first,
     /// since most guards turn out to need no snapshot.
     pub fn open_question(&mut self, cond: Cond, left: Ref, right: Ref) -> Option<(Cond, Ref, Ref)> {
-        let answer = match self.simplify_comparison(cond, left, right) {
-            Ok(holds) => holds,
-            Err(question) => match self.answer(question) {
-                Some(holds) => holds,
-                None => return Some(question),
-            },
+        let (pass, answer) = match self.settle(cond, left, right) {
+            Ok(settled) => settled,
+            Err(question) => return Some(question),
         };
         self.contradicted |= !answer;
-        self.savings.common += 1;
+        self.save(pass, Op::Guard(cond, 0), &[left, right], Ref::NONE);
         None
+    }
+
+    /// The answer to a comparison and the pass that found it, or else its simplest form.
+    #[inline]
+    fn settle(&mut self, cond: Cond, left: Ref, right: Ref) -> Result<(Pass, bool), (Cond, Ref, Ref)> {
+        match self.simplify_comparison(cond, left, right) {
+            Ok(holds) => Ok((Pass::Folding, holds)),
+            Err(question) => self.answer(question).map(|holds| (Pass::Cse, holds)).ok_or(question),
+        }
     }
 
     /// What an earlier guard says of a comparison.

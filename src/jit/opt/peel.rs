@@ -29,7 +29,7 @@ impl Builder {
         let (head, first_snapshot) = (self.append(Op::Loop, Class::Int, &[]), self.ir.snapshots.len());
         self.head = head;
         self.facts.retain_stack(|offset| carried.iter().all(|slot| slot.index != offset.div_euclid(SLOT_SIZE)));
-        let savings = self.savings;
+        let (savings, changes) = (self.savings, self.changes.take());
         let mut copies: Vec<Ref> = Vec::with_capacity(head.index());
         let mut last_snapshot = None;
         for name in (0..head.0).map(Ref) {
@@ -68,6 +68,7 @@ impl Builder {
         let (first_trip, body) = self.ir.insts.split_at(head.index());
         let size = |insts: &[Inst]| insts.iter().filter(|inst| !matches!(inst.op, Op::Const(_))).count() as u32;
         self.savings = super::Savings { hoisted: size(first_trip).saturating_sub(size(body)), ..savings };
+        self.changes = changes;
         self.add_phis(&copies, first_snapshot);
         let exit = self.add_exit(back_edge);
         self.ir.insts.push(Inst::new(Op::Repeat(exit), Class::Int, &[]));

@@ -108,6 +108,9 @@ impl Builder {
             }
             self.facts.add(Place { access, base: object, index: Ref::NONE }, value);
         }
+        if self.changes.is_some() {
+            self.note_change(crate::stats::Pass::Sinking, None, object, object.index());
+        }
         object
     }
 

@@ -70,7 +70,6 @@ impl Recorder<'_> {
         if self.params.peeling {
             let carried = self.materialize_from(i32::MIN);
             self.charge_for_unmade();
-            self.as_recorded = self.plan.keep_as_recorded.then(|| self.b.ir.clone());
             let back_edge = self.bare_exit(Reason::TraceEnd, false);
             if let Some(peeled) = self.b.clone().peel(&carried, back_edge) {
                 (self.b, self.end) = (peeled, End::Loop);

@@ -31,7 +31,7 @@ mod start;
 mod traverse;
 
 use super::ir::{Ir, Ref};
-use super::opt::{Builder, Savings};
+use super::opt::{Builder, Change, Savings};
 use super::policy::{FunctionInfo, Functions, Mark, Params};
 use crate::interp;
 use crate::runtime::{Assumption, Error, Pc, ShapeId, State, Value};
@@ -99,8 +99,8 @@ pub struct Decision {
 
 pub struct Recording {
     pub ir: Ir,
-    /// The IR before its loop was peeled, if that was asked for.
-    pub as_recorded: Option<Ir>,
+    /// What the passes did meanwhile, if that was asked for.
+    pub changes: Option<Vec<Change>>,
     pub end: End,
     pub places: Vec<Place>,
     pub steps: Vec<Step>,
@@ -124,7 +124,7 @@ pub struct Plan {
     pub starts_generic: bool,
     pub max_length: usize,
     pub can_round: bool,
-    pub keep_as_recorded: bool,
+    pub keeps_changes: bool,
     /// Add guards that fail now and then for no reason.
     pub forced_exits: bool,
     pub is_timed: bool,
@@ -163,7 +163,6 @@ pub struct Recorder<'a> {
     dependencies: Dependencies,
     decisions: Vec<Decision>,
     limit: Option<Limit>,
-    as_recorded: Option<Ir>,
     observing_seconds: f64,
 }
 
@@ -234,13 +233,12 @@ impl Recorder<'_> {
         if self.b.contradicted {
             return None;
         }
-        let Recorder { b, as_recorded, end, places, steps, dependencies, decisions, limit, observing_seconds, .. } =
-            self;
+        let Recorder { b, end, places, steps, dependencies, decisions, limit, observing_seconds, .. } = self;
 
         Some(Recording {
             ir: b.ir,
             savings: b.savings,
-            as_recorded,
+            changes: b.changes,
             end,
             places,
             steps,

@@ -60,9 +60,9 @@ impl<'a> Recorder<'a> {
             dependencies: Dependencies::default(),
             decisions: Vec::new(),
             limit: None,
-            as_recorded: None,
             observing_seconds: 0.0,
         };
+        recorder.b.changes = plan.keeps_changes.then(Vec::new);
         match inheritance {
             Some(inheritance) => recorder.inherit(inheritance),
             None => recorder.start_root(&place.frame, place.has_raw_results),

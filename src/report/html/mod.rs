@@ -66,15 +66,18 @@ fn overview(report: &Report, title: &str) -> Value {
 /// Listings are most of a page, so they are arrays, in the order that `trace.js` takes them apart.
 fn listing(listing: &Listing) -> Value {
     let row = |row: &Row| {
-        json!([row.step, row.text.split_whitespace().collect::<Vec<_>>().join(" "), row.note, row.value, row.exit])
+        let text = row.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match [row.made_by, row.removed_by].map(|pass| pass.map(|pass| pass as u8 + 1)) {
+            [None, None] => json!([row.step, text, row.note, row.value, row.exit]),
+            [made, removed] => json!([row.step, text, "", row.value, row.exit, made, removed]),
+        }
     };
     let rows = |rows: &[Row]| rows.iter().map(row).collect::<Value>();
     let runs = listing.steps.chunk_by(PartialEq::eq);
     json!({
         "lines": runs.map(|run| json!([run.len(), run[0].at.file, run[0].at.line, run[0].depth, run[0].text])).collect::<Value>(),
         "bytecode": rows(&listing.bytecode),
-        "ir": rows(&listing.ir),
-        "opt": rows(&listing.opt),
+        "passes": rows(&listing.passes),
         "asm": rows(&listing.asm),
         "ranges": listing.ranges.iter().map(|r| json!([r.value, r.end, r.home, r.is_spilled])).collect::<Value>(),
     })

@@ -1,6 +1,9 @@
 // One trace at every stage. Each row knows its source line, its bytecode (`step`) and perhaps its IR instruction
 // (`value`). Choosing a row marks those that are the same thing strongly, and the rest of its line faintly.
 
+// An instruction knows the stage that `made` it and the one that `removed` it, as indices into these.
+const STAGES = ['as asked for, before any pass', 'after folding', 'after common subexpressions', 'after forwarding', 'after sinking',
+  'after loop peeling', 'after dead code removal'];
 const SNAPSHOT = / exit \d+ (\w+) (\[.*\])$/;
 
 async function readListing(id) {
@@ -12,11 +15,12 @@ async function readListing(id) {
     runOf.push(...Array(steps).fill(run));
     return { run, file, line, depth, text };
   });
-  const rows = stage => listing[stage].map(([step, text, note, value, exit]) => ({ run: runOf[step], step, text, note, value, exit }));
-  const opt = rows('opt'), byValue = new Map(opt.map(row => [row.value, row]));
+  const rows = stage => listing[stage].map(([step, text, note, value, exit, made, removed]) =>
+    ({ run: runOf[step], step, text, note, value, exit, made: made ?? 0, removed: removed ?? Infinity }));
+  const passes = rows('passes'), opt = passes.filter(row => row.removed === Infinity), byValue = new Map(opt.map(row => [row.value, row]));
   const ranges = listing.ranges.filter(([value]) => byValue.has(value))
     .map(([value, end, home, isSpilled]) => ({ ...byValue.get(value), end, home, isSpilled }));
-  return { lines, bytecode: rows('bytecode'), ir: rows('ir'), opt, asm: rows('asm'), ranges, byValue };
+  return { lines, bytecode: rows('bytecode'), passes, opt, asm: rows('asm'), ranges };
 }
 
 // Panes that choose together.
@@ -67,8 +71,15 @@ function tracePanes(trace, listing, chosenExit) {
   const guards = listing.opt.filter(row => SNAPSHOT.test(row.text)), row = (kind, ...children) => h('div', { class: `row ${kind}` }, children);
   const untabbed = link => link instanceof Element ? fill(link, { tabindex: -1 }, []) : link;
   const failures = exit => taken.has(exit) && h('b', { class: 'hot' }, ` ${brief(taken.get(exit).count)}×`);
-  const instruction = ({ text, value, exit }) => row(!listing.byValue.has(value) ? 'dead' : /^v\d+ loop/.test(text) ? 'mark' : '',
-    faint(`v${value}`.padEnd(6)), text.replace(SNAPSHOT, '').replace(/^v\d+ /, ''), exit !== null && [faint(`  → exit ${exit}`), failures(exit)]);
+  const instruction = stage => ({ text, exit, made, removed }) => {
+    const [, name, operation] = text.replace(SNAPSHOT, '').match(/^(\S+) (.*)/s);
+    return row(removed === stage ? 'dead' : operation === 'loop' ? 'mark' : made && made === stage ? 'new' : '',
+      faint(name.replace('_', '').padEnd(6)), operation, exit !== null && [faint(`  → exit ${exit}`), failures(exit)]);
+  };
+  const stages = STAGES.map((title, stage) => {
+    const rows = listing.passes.filter(({ made, removed }) => made <= stage && removed >= stage);
+    return [`${title} (${rows.filter(({ removed }) => removed > stage).length})`, [rows, instruction(stage)]];
+  });
   const numbered = (width, note) => ({ text, ...rest }) => {
     const [, first, others] = text.match(/^(\S*) ?(.*)/s);
     return row('', faint(first.slice(-width).padStart(width), '  '), others, note?.(rest));
@@ -85,7 +96,7 @@ function tracePanes(trace, listing, chosenExit) {
     pane('source', { Source: [listing.lines, source] }),
     pane('bytecode', { Bytecode: [listing.bytecode, numbered(4)] }),
     pane('exits', { 'Exits and their snapshots': [guards, snapshot] }),
-    pane('ir', { 'optimised: loop peeled, dead code removed': [listing.opt, instruction], 'as recorded: folded, shared, forwarded, sunk': [listing.ir, instruction] }),
+    pane('ir', { [`as compiled (${listing.opt.length})`]: [listing.opt, instruction()], ...Object.fromEntries(stages) }),
     pane('ranges', { 'Live ranges, in registers and spilled': [listing.ranges, range] }),
     pane('asm', { 'Machine code': [listing.asm, numbered(4, ({ note }) => note && faint(`  ; ${note}`))] }));
   const guard = guards.find(row => row.exit === chosenExit);
