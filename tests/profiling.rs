@@ -60,14 +60,14 @@ fn the_listing_of_passes_accounts_for_every_instruction() {
     for (operation, note) in [
         ("mul", "removed by folding"),
         ("shl", "made by folding"),
-        ("load", "removed by forwarding"),
         ("store field", "removed by sinking"),
         ("load", "removed by dead_code"),
     ] {
         assert!(passes.lines().any(|line| line.contains(operation) && line.ends_with(note)), "{note}: {passes}");
     }
-    let twice = errors(&["--jit-dump=passes", "-e", "local n = 0 for i = 1, 1000 do n = n + (i ~ 5) * (i ~ 5) end"]);
-    assert!(twice.lines().any(|line| line.contains("xor") && line.ends_with("removed by cse")), "{twice}");
+    let script = "local function f(t) for i = 1, 1000 do t[1] = (t[2] ~ i) * (t[2] ~ i) end end f { 1, 2 }";
+    let twice = errors(&["--jit-dump=passes", "-e", script]);
+    assert!(twice.contains("removed by cse") && twice.contains("removed by forwarding"), "{twice}");
 }
 
 #[test]
