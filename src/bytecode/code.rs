@@ -67,9 +67,9 @@ impl Code {
     }
 }
 
-impl From<Vec<Instr>> for Code {
-    fn from(code: Vec<Instr>) -> Code {
-        Code { len: code.len(), plain: code.into_boxed_slice().into(), packed: Box::default() }
+impl From<Box<[Instr]>> for Code {
+    fn from(code: Box<[Instr]>) -> Code {
+        Code { len: code.len(), plain: code.into(), packed: Box::default() }
     }
 }
 
@@ -93,7 +93,7 @@ mod tests {
             let (d, k) = (random.i32(..) >> random.u32(..32), random.u64(..) >> random.u32(..64));
             Instr { op: Op::ALL[random.usize(..Op::ALL.len())], a: random.u8(..), b: 1, c: 2, d, k }
         };
-        let mut code = Code::from((0..LONG).map(instr).collect::<Vec<_>>());
+        let mut code = Code::from((0..LONG).map(instr).collect::<Box<_>>());
         let copy = code.take_copy();
         assert!(code.plain.get().is_none());
         assert_eq!(*code, *copy);

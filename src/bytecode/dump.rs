@@ -2,6 +2,7 @@
 //!
 //! A dump holds the function's source text, and loading compiles it again. So the bytecode is free to change
 //! between releases, and no crafted chunk can hand the interpreter code that the compiler did not write.
+//! A VM that still has the compiled chunk need not do that: see [`Dumps`].
 //!
 //! ```text
 //! | Lua 5.4's header | version | length of the body | body | checksum of the body |
@@ -9,10 +10,10 @@
 //!
 //! Numbers are eight bytes, least significant first, and a string is its length and then its bytes.
 
-use super::compiler::compile_in;
-use super::{Chunk, Function, StringId};
+use super::{Chunk, Function, StringId, Workshop};
 use crate::syntax::tree::Constant;
-use crate::syntax::{Number, Strings, Surroundings};
+use crate::syntax::{Interner, Number, Surroundings};
+use std::rc::{Rc, Weak};
 
 /// The parts of Lua 5.4's header, each with the complaint about a chunk that differs there.
 const HEADER: [(&[u8], &str); 10] = [
@@ -45,7 +46,7 @@ const STRING: u64 = 4;
 pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
     let (definition, strip) = (&function.definition, strip || chunk.stripped);
     let string = |id: StringId| chunk.strings.get(id);
-    let mut body = Writer::default();
+    let mut body = Writer(Vec::with_capacity(definition.text.len() + 256));
     body.number(strip);
     body.string(if strip { b"=?" } else { &chunk.name });
     body.string(function.name.filter(|_| !strip).map_or(b"", string));
@@ -64,6 +65,7 @@ pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
     body.string(&chunk.source[definition.text.clone()]);
 
     let mut out = Writer(HEADER.map(|(bytes, _)| bytes).concat());
+    out.0.reserve_exact(body.0.len() + 16);
     out.string(&body.0);
     out.number(checksum(&body.0));
     out.0
@@ -71,7 +73,7 @@ pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
 
 /// Loads a dump. Its function becomes the chunk's `main`. `name` is only for the error message.
 pub fn undump(bytes: &[u8], name: &[u8]) -> Result<Chunk, Vec<u8>> {
-    Reader(bytes).body().and_then(|mut body| body.chunk()).map_err(|fault| {
+    Reader(bytes).body().and_then(|mut body| body.chunk(&mut Workshop::default())).map_err(|fault| {
         let name = match name {
             [b'@' | b'=', rest @ ..] => rest,
             [0x1b, ..] => b"binary string",
@@ -81,6 +83,30 @@ pub fn undump(bytes: &[u8], name: &[u8]) -> Result<Chunk, Vec<u8>> {
     })
 }
 
+/// Knows the chunks behind a few recent dumps, for as long as something else keeps those chunks alive. Dumping a
+/// function and loading it is how Lua copies one, and then there is nothing to compile.
+#[derive(Default)]
+pub struct Dumps([(u64, Weak<Chunk>); 32]);
+
+impl Dumps {
+    /// Notes that `bytes` may be the dump of the whole of `chunk`.
+    pub fn remember(&mut self, bytes: &[u8], chunk: &Rc<Chunk>) {
+        let key = Dumps::key(bytes);
+        self.0[key as usize % self.0.len()] = (key, Rc::downgrade(chunk));
+    }
+
+    /// A chunk whose dump is `bytes`. The checksum only says where to look: every byte is compared.
+    pub fn recall(&self, bytes: &[u8]) -> Option<Rc<Chunk>> {
+        let key = Dumps::key(bytes);
+        let (known, chunk) = &self.0[key as usize % self.0.len()];
+        chunk.upgrade().filter(|chunk| *known == key && dump(chunk, &chunk.main, false) == bytes)
+    }
+
+    fn key(bytes: &[u8]) -> u64 {
+        bytes.last_chunk().map_or(0, |&checksum| u64::from_le_bytes(checksum))
+    }
+}
+
 /// Mixes in eight bytes at a time. Each step can be undone, so damage to one word always shows.
 fn checksum(bytes: &[u8]) -> u64 {
     let (words, rest) = bytes.as_chunks();
@@ -88,7 +114,6 @@ fn checksum(bytes: &[u8]) -> u64 {
     words.fold(1, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
 }
 
-#[derive(Default)]
 struct Writer(Vec<u8>);
 
 impl Writer {
@@ -139,7 +164,7 @@ impl<'a> Reader<'a> {
         self.take(length as usize)
     }
 
-    fn constant(&mut self, strings: &mut Strings) -> Read<Constant> {
+    fn constant(&mut self, strings: &mut Interner) -> Read<Constant> {
         Ok(match self.number()? {
             NIL => self.number().map(|_| Constant::Nil)?,
             BOOL => Constant::Bool(self.number()? != 0),
@@ -161,27 +186,23 @@ impl<'a> Reader<'a> {
         if self.number()? == checksum(body) { Ok(Reader(body)) } else { Err(CORRUPTED) }
     }
 
-    fn chunk(&mut self) -> Read<Chunk> {
-        let stripped = self.number()? != 0;
-        let name = self.string()?.to_vec();
-        let surroundings = self.surroundings()?;
+    fn chunk(&mut self, workshop: &mut Workshop) -> Read<Chunk> {
+        let (stripped, chunk_name, strings) = (self.number()? != 0, self.string()?.to_vec(), workshop.begin());
+        let name = Some(self.string()?).filter(|name| !name.is_empty()).map(|name| strings.intern(name));
+        let (first_line, is_method) = (self.line()?, self.number()? != 0);
+        let upvalues = &(0..self.number()?).map(|_| Ok(strings.intern(self.string()?))).collect::<Read<Vec<_>>>()?;
+        let constants = &(0..self.number()?)
+            .map(|_| Ok((strings.intern(self.string()?), self.constant(strings)?)))
+            .collect::<Read<Vec<_>>>()?;
         // Blank lines put the text back on the lines where it stood, so that reports can quote it.
         let (lines_before, text) = (self.line()?.saturating_sub(1), self.string()?);
         let blank_lines = lines_before.min(MAX_BLANK_LINES);
         let source = [&vec![b'\n'; blank_lines as usize], text].concat();
-        let surroundings = Surroundings { lines_before: lines_before - blank_lines, ..surroundings };
-        Ok(Chunk { stripped, ..compile_in(surroundings, source, name).or(Err(CORRUPTED))? })
-    }
-
-    fn surroundings(&mut self) -> Read<Surroundings> {
-        let mut strings = Strings::default();
-        let name = Some(self.string()?).filter(|name| !name.is_empty()).map(|name| strings.intern(name));
-        let (first_line, is_method) = (self.line()?, self.number()? != 0);
-        let upvalues = (0..self.number()?).map(|_| Ok(strings.intern(self.string()?))).collect::<Read<_>>()?;
-        let constants = (0..self.number()?)
-            .map(|_| Ok((strings.intern(self.string()?), self.constant(&mut strings)?)))
-            .collect::<Read<_>>()?;
-        Ok(Surroundings { strings, first_line, lines_before: 0, is_method, name, upvalues, constants })
+        let lines_before = lines_before - blank_lines;
+        let surroundings = Surroundings { first_line, lines_before, is_method, upvalues, constants };
+        let mut chunk = workshop.compile_in(&surroundings, source, chunk_name).or(Err(CORRUPTED))?;
+        Rc::get_mut(&mut chunk.main).expect("the chunk is new").name = name;
+        Ok(Chunk { stripped, ..chunk })
     }
 }
 

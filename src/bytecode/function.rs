@@ -27,25 +27,25 @@ pub struct Chunk {
 pub struct Function {
     pub code: Code,
     /// The source line of each instruction.
-    pub lines: Vec<u32>,
+    pub lines: Box<[u32]>,
     /// How many registers are live before each instruction, or `MULTI` while a run of values of unknown length
     /// ends at the top of the stack.
     ///
     /// Every register below that count holds a value, on every path, and every local in scope is among them. No
     /// register from there on is read before it is written. The collector scans exactly the live registers,
     /// snapshots hold exactly them, and a metamethod's frame is built right above them.
-    pub live: Vec<u8>,
+    pub live: Box<[u8]>,
     pub params: u8,
     pub is_vararg: bool,
     pub frame_size: u8,
-    pub children: Vec<Rc<Function>>,
+    pub children: Box<[Rc<Function>]>,
     /// In order of first mention.
-    pub upvalues: Vec<Upvalue>,
+    pub upvalues: Box<[Upvalue]>,
     /// The names of this function's locals that closures capture, and that therefore live in cells.
-    pub captured: Vec<StringId>,
+    pub captured: Box<[StringId]>,
     /// In order of declaration.
-    pub locals: Vec<Local>,
-    pub templates: Vec<Template>,
+    pub locals: Box<[Local]>,
+    pub templates: Box<[Template]>,
     /// Both are 0 for a main chunk.
     pub first_line: u32,
     pub last_line: u32,
@@ -65,7 +65,7 @@ pub struct Definition {
     /// Whether it has an implicit `self`.
     pub is_method: bool,
     /// The compile-time constants of enclosing functions that it uses.
-    pub constants: Vec<(StringId, Constant)>,
+    pub constants: Box<[(StringId, Constant)]>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -102,7 +102,7 @@ pub const DATA_TEMPLATES: usize = 256;
 #[derive(Debug)]
 pub struct Template {
     /// Distinct short string keys, in source order.
-    pub fields: Vec<StringId>,
+    pub fields: Box<[StringId]>,
     /// The number of positional items, without a trailing call or `...`.
     pub items: u32,
 }

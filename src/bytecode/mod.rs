@@ -13,8 +13,8 @@ mod tests;
 mod verifier;
 
 pub use code::Code;
-pub use compiler::compile;
-pub use dump::{dump, undump};
+pub use compiler::{Workshop, compile};
+pub use dump::{Dumps, dump, undump};
 pub use function::*;
 pub use instr::*;
 pub use listing::{format_instr, listing};

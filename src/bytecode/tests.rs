@@ -88,7 +88,7 @@ fn constructors_use_templates() {
 #[test]
 fn lines_are_those_of_the_reference() {
     let main = compiled("local b\na = b[1]\n+\nb[2]").main;
-    assert_eq!(main.lines, [1, 1, 3, 4, 3, 4, 4]);
+    assert_eq!(*main.lines, [1, 1, 3, 4, 3, 4, 4]);
 }
 
 #[test]
@@ -167,4 +167,28 @@ fn a_damaged_dump_is_refused() {
         damaged[length] ^= 1;
         assert!(undump(&damaged, b"=x").is_err());
     }
+}
+
+#[test]
+fn a_workshop_is_as_good_as_new_after_an_error() {
+    let (mut workshop, source) = (Workshop::default(), "local a; return function(b) goto x ::x:: return a, b, c end");
+    let fresh = compiled(source);
+    for faulty in ["local c; f(function() end, function(a) for b in c do goto x", &format!("f(x{})", ",x".repeat(260))]
+    {
+        workshop.compile(faulty.into(), Vec::new()).unwrap_err();
+        let chunk = workshop.compile(source.into(), b"=test".into()).unwrap();
+        assert_eq!(listing(&chunk, &chunk.main), listing(&fresh, &fresh.main));
+    }
+}
+
+#[test]
+fn only_the_very_same_dump_recalls_a_chunk() {
+    let (chunk, mut dumps) = (std::rc::Rc::new(compiled("return 1")), Dumps::default());
+    let [whole, stripped] = [false, true].map(|strip| dump(&chunk, &chunk.main, strip));
+    [&stripped, &whole].into_iter().for_each(|bytes| dumps.remember(bytes, &chunk));
+    let mut altered = whole.clone();
+    altered[whole.len() - 9] = b'2';
+    assert!(dumps.recall(&whole).is_some() && dumps.recall(&stripped).is_none() && dumps.recall(&altered).is_none());
+    drop(chunk);
+    assert!(dumps.recall(&whole).is_none());
 }

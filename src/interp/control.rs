@@ -41,14 +41,14 @@ impl Control {
         let code = [vec![Instr::new(Op::EnterLibrary, least, 3, self as u8)], body].concat();
         let mut strings = crate::syntax::Strings::default();
         let main = Function {
-            lines: vec![0; code.len()],
+            lines: vec![0; code.len()].into(),
             live: code.iter().map(|instr| if instr.op == Op::Unwind { instr.a + 1 } else { MULTI }).collect(),
             frame_size: 3,
-            upvalues: Vec::from_iter(
+            upvalues: Box::from_iter(
                 (self == Control::Wrapped).then_some(Upvalue { name: 0, source: Capture::Upvalue(0) }),
             ),
-            name: Some(strings.intern(name.as_bytes())),
-            code: code.into(),
+            name: Some(strings.push(name.as_bytes())),
+            code: code.into_boxed_slice().into(),
             ..Function::default()
         };
         Chunk { name: b"=[C]".to_vec(), source: Vec::new(), strings, main: Rc::new(main), stripped: false }

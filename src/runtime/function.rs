@@ -53,11 +53,11 @@ pub struct Proto {
     pub chunk: Rc<Chunk>,
     /// Keeps the chunk's strings alive.
     pub(super) strings: Gc<Table>,
-    pub children: Vec<Gc<Proto>>,
-    pub upvalues: Vec<Rc<Declaration>>,
-    pub captured: Vec<Rc<Declaration>>,
+    pub children: Box<[Gc<Proto>]>,
+    pub upvalues: Box<[Rc<Declaration>]>,
+    pub captured: Box<[Rc<Declaration>]>,
     /// Made when each constructor first runs.
-    pub sites: Vec<Option<Box<Site>>>,
+    pub sites: Box<[Option<Box<Site>>]>,
     /// How often the interpreter ran each instruction, if it is counting.
     pub counters: Counters,
 }

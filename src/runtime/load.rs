@@ -2,17 +2,36 @@
 
 use super::function::{Declaration, Profile};
 use super::{Closure, Counters, Gc, Header, Pc, Proto, Result, Site, State, Str, Table, Value, Visibility};
-use crate::bytecode::{Capture, Chunk, DATA_TEMPLATES, Function, Instr, Op, Operand, StringId};
+use crate::bytecode::{Capture, Chunk, DATA_TEMPLATES, Dumps, Function, Instr, Op, Operand, StringId, Workshop};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
+
+/// What is kept from one load to the next.
+#[derive(Default)]
+pub struct Loader {
+    pub workshop: Workshop,
+    pub dumps: Dumps,
+    /// The index of each function's profile. A chunk that is loaded again adds to the same counts.
+    profiled: FxHashMap<*const Function, usize>,
+}
 
 impl State {
     /// Makes the function that runs `chunk`. Its first upvalue is `environment`, and any others are nil.
-    pub fn load(&mut self, mut chunk: Chunk, environment: Value, visibility: Visibility) -> Result<Gc<Closure>> {
+    pub fn load(
+        &mut self,
+        chunk: impl Into<Rc<Chunk>>,
+        environment: Value,
+        visibility: Visibility,
+    ) -> Result<Gc<Closure>> {
+        let mut chunk = chunk.into();
         let strings = self.new_table(0, 0);
         strings.set_list(&mut self.heap, 1, (0..chunk.strings.count()).map(|_| false.into()))?;
         let upvalues = chunk.main.upvalues.iter().map(|_| self.new_declaration(1)).collect();
-        let code = Rc::get_mut(&mut chunk.main).expect("the chunk is new").code.take_copy();
-        let proto = self.instantiate(chunk.main.clone(), code, &Rc::new(chunk), strings, upvalues, visibility)?;
+        let code = match Rc::get_mut(&mut chunk).and_then(|chunk| Rc::get_mut(&mut chunk.main)) {
+            Some(main) => main.code.take_copy(),
+            None => chunk.main.code[..].into(),
+        };
+        let proto = self.instantiate(chunk.main.clone(), code, &chunk, strings, upvalues, visibility)?;
         self.heap.charge(proto.chunk_size());
         environment.as_table().map(|table| self.earns_watching(table));
         Ok(self.new_closure(proto, |state, index| state.new_cell(if index == 0 { environment } else { Value::NIL })))
@@ -38,7 +57,7 @@ impl State {
         mut code: Box<[Instr]>,
         chunk: &Rc<Chunk>,
         strings: Gc<Table>,
-        upvalues: Vec<Rc<Declaration>>,
+        upvalues: Box<[Rc<Declaration>]>,
         visibility: Visibility,
     ) -> Result<Gc<Proto>> {
         self.bytecodes_loaded += code.len() as u64;
@@ -55,7 +74,7 @@ impl State {
                 _ => {}
             }
         }
-        let captured: Vec<_> = function.captured.iter().map(|_| self.new_declaration(0)).collect();
+        let captured: Box<[_]> = function.captured.iter().map(|_| self.new_declaration(0)).collect();
         let children = function.children.iter().map(|child| {
             let declarations = child.upvalues.iter().map(|upvalue| match upvalue.source {
                 Capture::Local { variable, .. } => captured[variable as usize].clone(),
@@ -89,16 +108,19 @@ impl State {
     /// Has the interpreter count instructions from now on, in the functions that are loaded already too.
     pub fn start_counting(&mut self) {
         self.profiles = Some(Vec::new());
+        self.loader.profiled.clear();
         let protos: Vec<_> = self.heap.boxed().iter().filter_map(|object| object.as_proto()).collect();
         protos.into_iter().for_each(|proto| self.give_counts(proto));
     }
 
     fn give_counts(&mut self, mut proto: Gc<Proto>) {
         if let Some(profiles) = self.profiles.as_mut().filter(|_| proto.visibility == Visibility::Script) {
-            let (chunk, function) = (proto.chunk.clone(), proto.function.clone());
-            let counts: Box<[_]> = vec![0.into(); function.code.len()].into();
-            proto.counters = Counters::new(proto.pc(0), &counts);
-            profiles.push(Profile { chunk, function, counts });
+            let index = *self.loader.profiled.entry(Rc::as_ptr(&proto.function)).or_insert_with(|| {
+                let (chunk, function) = (proto.chunk.clone(), proto.function.clone());
+                profiles.push(Profile { counts: vec![0.into(); function.code.len()].into(), chunk, function });
+                profiles.len() - 1
+            });
+            proto.counters = Counters::new(proto.pc(0), &profiles[index].counts);
         }
     }
 

@@ -94,6 +94,7 @@ pub struct State {
     pub profiles: Option<Vec<Profile>>,
     pub tier: Option<Box<dyn Tier>>,
     pub patterns: Box<crate::pattern::Cache>,
+    pub loader: Box<super::load::Loader>,
 }
 
 impl State {
@@ -144,6 +145,7 @@ impl State {
             random: [0; 4],
             hot: Hotness { calls: i32::MAX, loops: i32::MAX, unlinked_call: 0, unlinked_return: 0 },
             profiles: None,
+            loader: Box::default(),
             tier: None,
             patterns: Box::default(),
         });

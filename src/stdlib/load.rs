@@ -7,6 +7,7 @@ use crate::runtime::{Closure, Error, Gc, Result, State, Value, Visibility};
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::rc::Rc;
 
 const FUNCTIONS: &[Entry] = &[("load", Reads, load), ("loadfile", Reads, loadfile)];
 
@@ -41,10 +42,23 @@ pub fn load_chunk(state: &mut State, source: Vec<u8>, name: &[u8], mode: &[u8], 
     if state.heap.check_room(source.len() * COMPILER_BYTES).is_err() {
         return Ok(Err("not enough memory".into()));
     }
-    match if is_binary { bytecode::undump(&source, name) } else { bytecode::compile(source, name.to_vec()) } {
+    if is_binary {
+        return load_dump(state, &source, name, environment);
+    }
+    match state.loader.workshop.compile(source, name.to_vec()) {
         Ok(chunk) => state.load(chunk, environment, Visibility::Script).map(Ok),
         Err(message) => Ok(Err(message)),
     }
+}
+
+fn load_dump(state: &mut State, bytes: &[u8], name: &[u8], environment: Value) -> Result<Loaded> {
+    let chunk = match state.loader.dumps.recall(bytes).map_or_else(|| bytecode::undump(bytes, name).map(Rc::new), Ok) {
+        Ok(chunk) => chunk,
+        Err(message) => return Ok(Err(message)),
+    };
+    let function = state.load(chunk, environment, Visibility::Script)?;
+    state.loader.dumps.remember(bytes, &function.proto.chunk);
+    Ok(Ok(function))
 }
 
 /// Loads the file at `path`, or standard input.

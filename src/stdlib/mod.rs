@@ -23,7 +23,6 @@ pub use package::offer;
 pub use string::substring_at;
 pub use traceback::traceback;
 
-use crate::bytecode;
 use crate::runtime::{Effect, Error, Gc, NativeFn, Result, State, Table, Value, Visibility};
 
 /// A library function: its full name, such as `math.floor`, what it may do, and its code.
@@ -82,7 +81,7 @@ fn module(state: &mut State, name: &str, entries: &[Entry]) -> Result<Gc<Table>>
 /// Makes a library function that is written in Lua, so that the JIT sees its callbacks. The chunk `source` is
 /// given `args` and returns the function. That one looks native to scripts, and the chunk's others are not seen.
 pub fn written_in_lua(state: &mut State, source: &str, args: &[Value]) -> Result<Value> {
-    let chunk = bytecode::compile(source.into(), b"=[C]".to_vec()).map_err(Error::runtime)?;
+    let chunk = state.loader.workshop.compile(source.into(), b"=[C]".to_vec()).map_err(Error::runtime)?;
     let main = state.load(chunk, Value::NIL, Visibility::Hidden)?;
     let function = state.call_once(main.into(), args)?;
     if let Some(mut closure) = function.as_closure() {

@@ -4,65 +4,94 @@
 //! strings are decoded into a buffer that holds the delimiters too.
 
 use super::numeral::hex_digit;
-use super::token::{Lexeme, Token};
-use super::{Error, Result, Strings, is_space, line_end_length, parse_number};
+use super::token::Token;
+use super::tree::Place;
+use super::word;
+use super::{Error, Interner, Number, Result, StringId, is_space, line_end_length, parse_number};
 
-pub struct Lexer<'a> {
-    source: &'a [u8],
-    position: usize,
+/// Stands on one token of a text.
+pub struct Lexer<'s> {
+    source: &'s [u8],
+    pub token: Token,
+    /// Its value, if it is a name or a string.
+    pub string: StringId,
+    /// Its value, if it is a numeral.
+    pub number: Number,
+    pub start: usize,
+    /// Where it ends, and on which line.
+    pub position: usize,
     pub line: u32,
-    pub strings: Strings,
+    /// The token before it, and the line on which that one ends.
+    pub last_token: Token,
+    pub last_line: u32,
+    pub interner: &'s mut Interner,
     /// The latest string token, decoded, with its delimiters.
     buffer: Vec<u8>,
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
-        while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-            byte += 1;
+impl<'s> Lexer<'s> {
+    /// It stands before the first token.
+    pub fn new(source: &'s [u8], line: u32, interner: &'s mut Interner) -> Self {
+        let (token, last_token, number, buffer) = (Token::Eof, Token::Eof, Number::Int(0), Vec::new());
+        Lexer {
+            source,
+            token,
+            string: 0,
+            number,
+            start: 0,
+            position: 0,
+            line,
+            last_token,
+            last_line: line,
+            interner,
+            buffer,
         }
-        table
-    };
-    TABLE[usize::from(byte)]
-}
-
-impl<'a> Lexer<'a> {
-    pub fn new(source: &'a [u8], line: u32, strings: Strings) -> Self {
-        Lexer { source, position: 0, line, strings, buffer: Vec::new() }
     }
 
-    #[inline(always)]
-    pub fn scan(&mut self) -> Result<Lexeme> {
+    /// Moves on to the next token.
+    pub fn advance(&mut self) -> Result<()> {
+        (self.last_token, self.last_line) = (self.token, self.line);
         self.skip_blanks()?;
-        let start = self.position;
-        let token = match *self.rest() {
-            [] => Token::Eof,
+        self.start = self.position;
+        self.token = match *self.rest() {
+            [byte, ..] if byte.is_ascii_alphabetic() || byte == b'_' => self.name(),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.numeral()?,
-            [byte, ..] if is_name_byte(byte) => {
-                let word = self.take_while(is_name_byte);
-                Token::spelt(word).unwrap_or_else(|| Token::Name(self.strings.intern(word)))
-            }
             [quote @ (b'"' | b'\''), ..] => self.quoted_string(quote)?,
             [b'[', b'[' | b'=', ..] => self.long_string()?,
+            [] => Token::Eof,
             _ => self.punctuation(),
         };
-        Ok(Lexeme { token, start: start as u32, end: self.position as u32, line: self.line })
+        Ok(())
     }
 
-    /// An error that quotes `lexeme`, which is the current token.
-    pub fn error_near(&self, lexeme: &Lexeme, message: &str) -> Box<Error> {
-        match lexeme.token {
-            Token::Name(_) | Token::Number(_) => {
-                self.error_quoting(message, &self.source[lexeme.start as usize..lexeme.end as usize])
-            }
-            Token::String(_) => self.error_quoting(message, &self.buffer),
-            Token::Stray(0) => self.error(message),
-            token => self.error(format!("{message} near {}", token.describe())),
+    /// Whether the token after this one is `=`.
+    pub fn precedes_assign(&mut self) -> Result<bool> {
+        let here = (self.position, self.line);
+        self.skip_blanks()?;
+        let found = self.rest().starts_with(b"=") && !self.rest().starts_with(b"==");
+        (self.position, self.line) = here;
+        Ok(found)
+    }
+
+    /// The point just before the current token.
+    #[inline(always)]
+    pub fn place(&self) -> Place {
+        Place { line: self.last_line, next_token: self.start as u32 }
+    }
+
+    /// An error that quotes the current token.
+    #[cold]
+    pub fn error_near(&self, message: &str) -> Box<Error> {
+        match (self.token, &self.source[self.start..self.position]) {
+            (Token::Eof, _) => self.error(format!("{message} near <eof>")),
+            (Token::String, _) => self.error_quoting(message, &self.buffer),
+            (_, [0]) => self.error(message),
+            (_, [byte]) if !byte.is_ascii_graphic() => self.error(format!("{message} near '<\\{byte}>'")),
+            (_, text) => self.error_quoting(message, text),
         }
     }
 
+    #[cold]
     pub fn error(&self, message: impl Into<Vec<u8>>) -> Box<Error> {
         Error::new(Some(self.line), message)
     }
@@ -72,21 +101,23 @@ impl<'a> Lexer<'a> {
         self.error([message.as_bytes(), b" near '", text, b"'"].concat())
     }
 
-    fn rest(&self) -> &'a [u8] {
+    #[inline(always)]
+    fn rest(&self) -> &'s [u8] {
         &self.source[self.position..]
     }
 
+    #[inline(always)]
     fn peek(&self) -> Option<u8> {
         self.source.get(self.position).copied()
     }
 
-    fn take(&mut self, length: usize) -> &'a [u8] {
+    fn take(&mut self, length: usize) -> &'s [u8] {
         let text = &self.rest()[..length];
         self.position += length;
         text
     }
 
-    fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a [u8] {
+    fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'s [u8] {
         self.take(self.rest().iter().take_while(|&&byte| accept(byte)).count())
     }
 
@@ -103,17 +134,27 @@ impl<'a> Lexer<'a> {
         length > 0
     }
 
-    #[inline(always)]
     fn skip_spaces(&mut self) {
         while let Some(byte) = self.peek().filter(|&byte| is_space(byte)) {
-            if byte == b' ' || !self.skip_line_end() {
-                self.position += 1;
+            if !self.skip_line_end() {
+                self.position += word::run_length(word::first(self.rest()), byte);
             }
         }
     }
 
+    /// Most tokens follow the last at once or after one space, which takes no branch to skip.
     #[inline(always)]
     fn skip_blanks(&mut self) -> Result<()> {
+        self.skip_byte(b' ');
+        if self.peek().is_some_and(|byte| byte <= b' ' || byte == b'-') {
+            self.skip_spaces_and_comments()
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn skip_spaces_and_comments(&mut self) -> Result<()> {
         self.skip_spaces();
         while self.rest().starts_with(b"--") {
             self.position += 2;
@@ -126,30 +167,52 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
+    /// Takes a name or a keyword.
+    #[inline(always)]
+    fn name(&mut self) -> Token {
+        let (rest, mut length) = (self.rest(), 0);
+        loop {
+            let more = word::name_length(word::first(&rest[length..]));
+            length += more;
+            if more < word::WIDTH {
+                break;
+            }
+        }
+        self.position += length;
+        let head = word::truncated(word::first(rest), length);
+        let keyword = Token::spelt(head);
+        if keyword != Token::Stray && length <= word::WIDTH {
+            return keyword;
+        }
+        self.string = self.interner.intern_headed(&rest[..length], head);
+        Token::Name
+    }
+
     #[inline(always)]
     fn punctuation(&mut self) -> Token {
-        let rest = self.rest();
-        let spelt = |length| Some((Token::spelt(rest.get(..length)?)?, length));
-        let longest = match rest {
-            [_, b'/' | b'<' | b'>' | b'=' | b':' | b'.', ..] => spelt(3).or_else(|| spelt(2)),
-            _ => None,
-        };
-        let (token, length) = match longest {
-            Some(found) => found,
-            None => (Token::spelt(&rest[..1]).unwrap_or(Token::Stray(rest[0])), 1),
+        let (token, length) = match *self.rest() {
+            [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
+            [first, second @ (b'/' | b'<' | b'>' | b'=' | b':' | b'.'), ..] => {
+                match Token::spelt(word::first(&[first, second])) {
+                    Token::Stray => (Token::spelt(first.into()), 1),
+                    token => (token, 2),
+                }
+            }
+            _ => (Token::spelt(self.rest()[0].into()), 1),
         };
         self.position += length;
         token
     }
 
     /// Takes everything that could belong to a numeral, so that `1..2` and `3x` are errors and not two tokens.
+    #[inline(never)]
     fn numeral(&mut self) -> Result<Token> {
         let start = self.position;
         self.skip_byte(b'.');
         let is_hex = matches!(self.rest(), [b'0', b'x' | b'X', ..]);
         let exponent_mark = if is_hex { b'p' } else { b'e' };
         self.position += if is_hex { 2 } else { 0 };
-        while let Some(byte) = self.peek().filter(|&byte| byte == b'.' || is_name_byte(byte)) {
+        while let Some(byte) = self.peek().filter(|&byte| matches!(byte, b'.' | b'_') || byte.is_ascii_alphanumeric()) {
             self.position += 1;
             if byte.to_ascii_lowercase() == exponent_mark {
                 self.position += usize::from(matches!(self.peek(), Some(b'+' | b'-')));
@@ -158,7 +221,8 @@ impl<'a> Lexer<'a> {
             }
         }
         let text = &self.source[start..self.position];
-        parse_number(text).map(Token::Number).ok_or_else(|| self.error_quoting("malformed number", text))
+        self.number = parse_number(text).ok_or_else(|| self.error_quoting("malformed number", text))?;
+        Ok(Token::Number)
     }
 
     /// The width of the `[==[` or `]==]` that comes next, if one does.
@@ -168,6 +232,7 @@ impl<'a> Lexer<'a> {
         (inside[level] == bracket).then_some(level + 2)
     }
 
+    #[inline(never)]
     fn long_string(&mut self) -> Result<Token> {
         let Some(width) = self.long_bracket(b'[') else {
             let opening = [self.take(1), self.take_while(|byte| byte == b'=')].concat();
@@ -202,9 +267,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn buffered_string(&mut self, delimiter_width: usize) -> Token {
-        Token::String(self.strings.intern(&self.buffer[delimiter_width..self.buffer.len() - delimiter_width]))
+        self.string = self.interner.intern(&self.buffer[delimiter_width..self.buffer.len() - delimiter_width]);
+        Token::String
     }
 
+    #[inline(never)]
     fn quoted_string(&mut self, quote: u8) -> Result<Token> {
         self.buffer.clear();
         self.copy(1);

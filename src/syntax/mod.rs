@@ -10,11 +10,12 @@ mod strings;
 mod tests;
 mod token;
 pub mod tree;
+mod word;
 
 pub use lexer::push_utf8;
 pub use numeral::{Number, parse_number};
-pub use parser::{Fold, Surroundings, parse};
-pub use strings::{StringId, Strings};
+pub use parser::{Backend, Surroundings, Workspace};
+pub use strings::{Interner, StringId, Strings};
 
 /// Why a chunk was refused.
 #[derive(Debug)]
@@ -34,11 +35,12 @@ impl Error {
 
     /// An error that is found after parsing, worded as if the parser had met it at `place`.
     pub fn at(source: &[u8], place: tree::Place, message: &str) -> Box<Error> {
-        let mut lexer = lexer::Lexer::new(source, 1, Strings::default());
+        let mut interner = Interner::default();
+        let mut lexer = lexer::Lexer::new(source, 1, &mut interner);
         loop {
-            match lexer.scan() {
-                Ok(lexeme) if lexeme.start < place.next_token => {}
-                Ok(lexeme) => return lexer.error_near(&lexeme, message),
+            match lexer.advance() {
+                Ok(()) if lexer.start < place.next_token as usize => {}
+                Ok(()) => return lexer.error_near(message),
                 Err(error) => return error,
             }
         }

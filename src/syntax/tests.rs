@@ -1,10 +1,29 @@
 //! The parser's results, error messages and limits.
 
-use super::tree::{Function, Statement};
+use super::tree::{Arith, Function, Statement};
 use super::*;
 
-fn parsed(source: &str) -> Result<(&Function<'_>, Strings)> {
-    parse(Box::leak(Box::default()), source.as_bytes(), Surroundings::of_main_chunk(), |_, _, _| None)
+/// Shows each function to a closure.
+impl<F: FnMut(&Function, &Strings)> Backend for F {
+    fn fold(&self, _: Arith, _: Number, _: Number) -> Option<Number> {
+        None
+    }
+
+    fn function(&mut self, tree: &Function, strings: &Strings, _: &bumpalo::Bump) {
+        self(tree, strings)
+    }
+}
+
+/// What `describe` says of each function, innermost first.
+fn described<T>(source: &str, describe: impl Fn(&Function, &Strings) -> T) -> Result<Vec<T>> {
+    let (mut workspace, mut descriptions) = (Workspace::default(), Vec::new());
+    let surroundings = Surroundings { upvalues: &[workspace.interner.intern(b"_ENV")], ..Surroundings::default() };
+    let mut backend = |tree: &Function, strings: &Strings| descriptions.push(describe(tree, strings));
+    workspace.parse(source.as_bytes(), &surroundings, &mut backend).map(|()| descriptions)
+}
+
+fn parsed(source: &str) -> Result<Vec<()>> {
+    described(source, |_, _| ())
 }
 
 fn error(source: &str) -> String {
@@ -24,10 +43,11 @@ fn strings_are_decoded() {
         (r"'\u{7f}\u{7ff}\u{800}\u{7FFFFFFF}'", b"\x7f\xdf\xbf\xe0\xa0\x80\xfd\xbf\xbf\xbf\xbf\xbf"),
         ("[==[\r\na]]\r]=]]==]", b"a]]\n]=]"),
     ] {
-        let source = format!("return {literal}");
-        let (main, strings) = parsed(&source).unwrap();
-        let [Statement::Return { values, .. }] = main.body.statements else { panic!("{main:?}") };
-        assert_eq!(strings.get(values[0].string().unwrap()), text);
+        let returned = described(&format!("return {literal}"), |main, strings| {
+            let [Statement::Return { values, .. }] = main.body.statements else { panic!("{main:?}") };
+            strings.get(values[0].string().unwrap()).to_vec()
+        });
+        assert_eq!(returned.unwrap(), [text]);
     }
 }
 
@@ -49,6 +69,8 @@ fn errors_are_in_the_words_of_the_reference() {
         ("x = [=a", "1: invalid long string delimiter near '[='"),
         ("x = \x01", r"1: unexpected symbol near '<\1>'"),
         ("x = {\n1", "2: '}' expected (to close '{' at line 1) near <eof>"),
+        ("x = a +\0", "1: unexpected symbol"),
+        ("functions f() end", "1: syntax error near 'f'"),
         ("(x) = 1", "1: syntax error near '='"),
         ("return 1 x", "1: <eof> expected near 'x'"),
         ("for a b", "1: '=' or 'in' expected near 'b'"),
@@ -87,9 +109,9 @@ fn limits_are_those_of_the_reference() {
 
 #[test]
 fn upvalues_come_in_order_of_mention_and_constants_are_not_among_them() {
-    let (main, strings) = parsed("local a, b; local c <const> = 1; return function() return b, c, x, a end").unwrap();
-    let Some(Statement::Return { values, .. }) = main.body.statements.last() else { panic!("{main:?}") };
-    let tree::ExprKind::Function(inner) = &values[0].kind else { panic!("{values:?}") };
-    let upvalues: Vec<_> = inner.upvalues.iter().map(|upvalue| strings.get(upvalue.name)).collect();
-    assert_eq!(upvalues, [&b"b"[..], b"_ENV", b"a"]);
+    let upvalues =
+        described("local a, b; local c <const> = 1; return function() return b, c, x, a end", |tree, strings| {
+            Vec::from_iter(tree.declared.upvalues.iter().map(|upvalue| strings.get(upvalue.name).to_vec()))
+        });
+    assert_eq!(upvalues.unwrap()[0], [&b"b"[..], b"_ENV", b"a"]);
 }

@@ -1,64 +1,62 @@
 //! The tokens of Lua, each declared once with its spelling.
 
-use super::{Number, StringId};
+use super::word::{self, Word};
 
 macro_rules! tokens {
     ($($name:ident $spelling:literal)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Token {
             $($name,)*
-            Name(StringId),
-            String(StringId),
-            Number(Number),
+            Name,
+            String,
+            Number,
             /// A byte that starts no token.
-            Stray(u8),
+            Stray,
             Eof,
         }
 
-        impl Token {
-            /// The keyword or punctuation that is spelt so.
-            #[inline(always)]
-            pub fn spelt(text: &[u8]) -> Option<Token> {
-                match text {
-                    $($spelling => Some(Token::$name),)*
-                    _ => None,
-                }
-            }
-
-            /// What a message calls this token when it is missing.
-            pub fn describe(self) -> String {
-                match self {
-                    $(Token::$name => format!("'{}'", String::from_utf8_lossy($spelling)),)*
-                    Token::Name(_) => "<name>".into(),
-                    Token::String(_) => "<string>".into(),
-                    Token::Number(_) => "<number>".into(),
-                    Token::Stray(byte) if byte.is_ascii_graphic() => format!("'{}'", char::from(byte)),
-                    Token::Stray(byte) => format!("'<\\{byte}>'"),
-                    Token::Eof => "<eof>".into(),
-                }
-            }
-        }
+        /// The keywords and punctuation, in the order of their tokens.
+        const SPELLINGS: &[(Token, &str)] = &[$((Token::$name, $spelling)),*];
     };
 }
 
 tokens! {
-    And b"and"  Break b"break"  Do b"do"  Else b"else"  Elseif b"elseif"  End b"end"  False b"false"  For b"for"
-    Function b"function"  Goto b"goto"  If b"if"  In b"in"  Local b"local"  Nil b"nil"  Not b"not"  Or b"or"
-    Repeat b"repeat"  Return b"return"  Then b"then"  True b"true"  Until b"until"  While b"while"
+    And "and"  Break "break"  Do "do"  Else "else"  Elseif "elseif"  End "end"  False "false"  For "for"
+    Function "function"  Goto "goto"  If "if"  In "in"  Local "local"  Nil "nil"  Not "not"  Or "or"
+    Repeat "repeat"  Return "return"  Then "then"  True "true"  Until "until"  While "while"
 
-    Plus b"+"  Minus b"-"  Star b"*"  Slash b"/"  DoubleSlash b"//"  Percent b"%"  Caret b"^"  Hash b"#"
-    Ampersand b"&"  Tilde b"~"  Bar b"|"  ShiftLeft b"<<"  ShiftRight b">>"
-    Equal b"=="  NotEqual b"~="  Less b"<"  LessEqual b"<="  Greater b">"  GreaterEqual b">="  Assign b"="
-    OpenParen b"("  CloseParen b")"  OpenBrace b"{"  CloseBrace b"}"  OpenBracket b"["  CloseBracket b"]"
-    Semicolon b";"  Colon b":"  DoubleColon b"::"  Comma b","  Dot b"."  DoubleDot b".."  Ellipsis b"..."
+    Plus "+"  Minus "-"  Star "*"  Slash "/"  DoubleSlash "//"  Percent "%"  Caret "^"  Hash "#"
+    Ampersand "&"  Tilde "~"  Bar "|"  ShiftLeft "<<"  ShiftRight ">>"
+    Equal "=="  NotEqual "~="  Less "<"  LessEqual "<="  Greater ">"  GreaterEqual ">="  Assign "="
+    OpenParen "("  CloseParen ")"  OpenBrace "{"  CloseBrace "}"  OpenBracket "["  CloseBracket "]"
+    Semicolon ";"  Colon ":"  DoubleColon "::"  Comma ","  Dot "."  DoubleDot ".."  Ellipsis "..."
 }
 
-/// A token and where it stands.
-#[derive(Clone, Copy, Debug)]
-pub struct Lexeme {
-    pub token: Token,
-    pub start: u32,
-    pub end: u32,
-    /// The line on which it ends.
-    pub line: u32,
+/// A hash that gives each spelling a slot of its own.
+const fn slot(text: Word) -> usize {
+    (text.wrapping_mul(0x1708_c05d_fca8_0505) >> 56) as usize
+}
+
+static SLOTS: [(Word, Token); 256] = {
+    let (mut slots, mut rest) = ([(0, Token::Stray); 256], SPELLINGS);
+    while let [(token, spelling), others @ ..] = rest {
+        let text = word::first(spelling.as_bytes());
+        assert!(slots[slot(text)].0 == 0, "the hash needs another multiplier");
+        (slots[slot(text)], rest) = ((text, *token), others);
+    }
+    slots
+};
+
+impl Token {
+    /// The keyword or punctuation that is spelt so, or else `Stray`.
+    #[inline(always)]
+    pub fn spelt(text: Word) -> Token {
+        let (spelling, token) = SLOTS[slot(text)];
+        if spelling == text { token } else { Token::Stray }
+    }
+
+    /// What a message calls a keyword, punctuation, or the end of the text.
+    pub fn describe(self) -> String {
+        SPELLINGS.get(self as usize).map_or("<eof>".into(), |(_, spelling)| format!("'{spelling}'"))
+    }
 }

@@ -3,46 +3,66 @@
 //! What the grammar repeats is a list here: `a + b + c` is one [`Chain`] and `a.b(c).d` is one [`Path`]. The tree
 //! is thus only as deep as the source is nested, which the parser limits, and walking it by recursion is safe.
 //!
-//! It lives in an arena, which frees it at once and runs no destructors. So no node may own memory elsewhere.
+//! Each function has a tree of its own, in an arena that is used again as soon as that function is compiled. So trees
+//! stay in the processor's cache, however long the chunk is. An arena runs no destructors: no node may own memory.
 
 use super::{Number, StringId};
-use bumpalo::Bump;
 use std::ops::Range;
 
 /// A list in the arena that may still grow.
 pub type List<'a, T> = bumpalo::collections::Vec<'a, T>;
 
-/// An index into [`Function::variables`].
+/// An expression in the arena. The parser's functions return these, which fit in a register.
+pub type Node<'a> = &'a mut Expr<'a>;
+
+/// An index into [`Declarations::variables`].
 pub type VariableId = usize;
-/// An index into [`Function::label_levels`].
+/// An index into [`Declarations::label_levels`].
 pub type LabelId = usize;
 
 #[derive(Debug)]
-pub struct Function<'a> {
+pub struct Function<'a, 'd> {
     pub body: Block<'a>,
-    /// The first variables are the parameters.
-    pub params: usize,
-    pub is_vararg: bool,
-    /// The locals that need a register, in order of declaration.
-    pub variables: List<'a, Variable>,
-    /// In order of first mention.
-    pub upvalues: List<'a, Upvalue>,
-    /// How many variables are in scope at each label.
-    pub label_levels: List<'a, usize>,
-    /// The label that each `goto` and `break` leads to.
-    pub goto_labels: List<'a, LabelId>,
-    pub first_line: u32,
+    pub declared: &'d Declarations,
     /// Its `end`, or the last token of a main chunk.
     pub end: Place,
-    pub name: Option<StringId>,
     /// Its text, from the opening parenthesis to `end`. For a main chunk, the whole source.
     pub text: Range<usize>,
     /// The line on which that text starts.
     pub text_line: u32,
     /// Whether it has an implicit `self`.
     pub is_method: bool,
+}
+
+/// What the parser gathers about a function on its way through it.
+#[derive(Debug, Default)]
+pub struct Declarations {
+    pub first_line: u32,
+    /// The first variables are the parameters.
+    pub params: usize,
+    pub is_vararg: bool,
+    /// How many functions stand directly in it.
+    pub children: usize,
+    /// The locals that need a register, in order of declaration.
+    pub variables: Vec<Variable>,
+    /// In order of first mention.
+    pub upvalues: Vec<Upvalue>,
     /// The compile-time constants of enclosing functions that it uses.
-    pub constants: List<'a, (StringId, Constant)>,
+    pub constants: Vec<(StringId, Constant)>,
+    /// How many variables are in scope at each label.
+    pub label_levels: Vec<usize>,
+    /// The label that each `goto` and `break` leads to.
+    pub goto_labels: Vec<LabelId>,
+}
+
+/// What stays of a function in the tree of the one around it.
+#[derive(Debug)]
+pub struct Closure<'a> {
+    /// How many functions of that one come before it.
+    pub index: usize,
+    pub name: Option<StringId>,
+    pub upvalues: &'a [Upvalue],
+    pub end: Place,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -71,7 +91,8 @@ pub struct Upvalue {
 /// A variable, as one function sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Slot {
-    Local(VariableId),
+    /// A [`VariableId`], made narrow to keep expressions small.
+    Local(u32),
     Upvalue(u8),
 }
 
@@ -95,41 +116,41 @@ pub struct Block<'a> {
 pub enum Statement<'a> {
     Local {
         variables: Range<VariableId>,
-        values: &'a [Expr<'a>],
+        values: &'a [Node<'a>],
         end: Place,
     },
     LocalFunction {
         variable: VariableId,
-        function: Expr<'a>,
+        function: Node<'a>,
     },
     Assign {
-        targets: &'a [Expr<'a>],
-        values: &'a [Expr<'a>],
+        targets: &'a [Node<'a>],
+        values: &'a [Node<'a>],
         end: Place,
     },
-    Call(Expr<'a>),
+    Call(Node<'a>),
     Return {
-        values: &'a [Expr<'a>],
+        values: &'a [Node<'a>],
         line: u32,
     },
     Do(Block<'a>),
     If {
-        arms: &'a [(Expr<'a>, Block<'a>)],
+        arms: &'a [(Node<'a>, Block<'a>)],
         otherwise: Option<Block<'a>>,
     },
     While {
-        condition: Expr<'a>,
+        condition: Node<'a>,
         body: Block<'a>,
         exit: LabelId,
     },
     Repeat {
         body: Block<'a>,
-        condition: Expr<'a>,
+        condition: Node<'a>,
         exit: LabelId,
     },
     NumericFor(&'a mut For<'a>),
     GenericFor(&'a mut For<'a>),
-    /// A `goto` or a `break`. `index` is for [`Function::goto_labels`].
+    /// A `goto` or a `break`. `index` is for [`Declarations::goto_labels`].
     Goto {
         index: usize,
         line: u32,
@@ -143,7 +164,7 @@ pub enum Statement<'a> {
 #[derive(Debug)]
 pub struct For<'a> {
     /// What initialises the state. A numeric loop always has three.
-    pub values: &'a [Expr<'a>],
+    pub values: &'a [Node<'a>],
     /// The hidden variables: three for a numeric loop, four for a generic one.
     pub state: Range<VariableId>,
     pub variables: Range<VariableId>,
@@ -170,16 +191,12 @@ pub enum ExprKind<'a> {
     Constant(Constant),
     Variable(Slot),
     Vararg,
-    Function(&'a mut Function<'a>),
+    Function(&'a mut Closure<'a>),
     Table(&'a mut Table<'a>),
     Path(&'a mut Path<'a>),
     /// A call or `...`, cut to its first value.
-    First(&'a mut Expr<'a>),
-    Unary {
-        op: UnaryOp,
-        operand: &'a mut Expr<'a>,
-        line: u32,
-    },
+    First(Node<'a>),
+    Unary(&'a mut Unary<'a>),
     Chain(&'a mut Chain<'a>),
     Concat(&'a mut Concat<'a>),
     Logic(&'a mut Logic<'a>),
@@ -202,15 +219,29 @@ pub struct Table<'a> {
 
 #[derive(Debug)]
 pub struct Field<'a> {
-    /// `None` for a positional item.
-    pub key: Option<Expr<'a>>,
-    pub value: Expr<'a>,
+    pub key: Key<'a>,
+    pub value: Node<'a>,
+}
+
+#[derive(Debug)]
+pub enum Key<'a> {
+    /// The field is a positional item.
+    None,
+    String(StringId),
+    Other(Node<'a>),
+}
+
+#[derive(Debug)]
+pub struct Unary<'a> {
+    pub op: UnaryOp,
+    pub operand: Node<'a>,
+    pub line: u32,
 }
 
 /// An expression followed by indexings and calls. A global is the path `_ENV.name`.
 #[derive(Debug)]
 pub struct Path<'a> {
-    pub base: Expr<'a>,
+    pub base: Node<'a>,
     /// At least one.
     pub suffixes: List<'a, Suffix<'a>>,
 }
@@ -219,12 +250,12 @@ pub struct Path<'a> {
 pub enum Suffix<'a> {
     /// `place` is where the indexed value is asked for.
     Index {
-        key: Expr<'a>,
+        key: Node<'a>,
         place: Place,
     },
     Call {
         method: Option<StringId>,
-        arguments: &'a [Expr<'a>],
+        arguments: &'a [Node<'a>],
         callee_line: u32,
         line: u32,
     },
@@ -233,7 +264,7 @@ pub enum Suffix<'a> {
 /// Operators that apply from left to right: `((first op a) op b) ...`.
 #[derive(Debug)]
 pub struct Chain<'a> {
-    pub first: Expr<'a>,
+    pub first: Node<'a>,
     /// At least one.
     pub links: List<'a, Link<'a>>,
 }
@@ -241,14 +272,14 @@ pub struct Chain<'a> {
 #[derive(Debug)]
 pub struct Link<'a> {
     pub op: BinaryOp,
-    pub operand: Expr<'a>,
+    pub operand: Node<'a>,
     /// The line of the operator.
     pub line: u32,
 }
 
 #[derive(Debug)]
 pub struct Concat<'a> {
-    pub operands: List<'a, Expr<'a>>,
+    pub operands: List<'a, Node<'a>>,
     /// The line of the last operator.
     pub line: u32,
 }
@@ -258,7 +289,7 @@ pub struct Concat<'a> {
 pub struct Logic<'a> {
     /// The truth that makes an operand the result: true for `or`.
     pub stops_on: bool,
-    pub operands: List<'a, Expr<'a>>,
+    pub operands: List<'a, Node<'a>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -306,31 +337,35 @@ pub enum Relation {
     Ge,
 }
 
-impl<'a> Function<'a> {
-    pub(super) fn new(arena: &'a Bump, first_line: u32) -> Self {
-        Function {
-            body: Block::default(),
-            params: 0,
-            is_vararg: false,
-            variables: List::new_in(arena),
-            upvalues: List::new_in(arena),
-            label_levels: List::new_in(arena),
-            goto_labels: List::new_in(arena),
-            first_line,
-            end: Place::default(),
-            name: None,
-            text: 0..0,
-            text_line: 1,
-            is_method: false,
-            constants: List::new_in(arena),
+impl Declarations {
+    /// Makes it that of a function that has just begun, and keeps the room of its lists.
+    pub(super) fn restart(&mut self, first_line: u32) {
+        (self.first_line, self.params, self.is_vararg, self.children) = (first_line, 0, false, 0);
+        self.variables.clear();
+        self.upvalues.clear();
+        self.constants.clear();
+        self.label_levels.clear();
+        self.goto_labels.clear();
+    }
+
+    pub fn attribute_of(&self, slot: Slot) -> Attribute {
+        match slot {
+            Slot::Local(id) => self.variables[id as usize].attribute,
+            Slot::Upvalue(index) => self.upvalues[usize::from(index)].attribute,
         }
     }
 
     pub fn name_of(&self, slot: Slot) -> StringId {
         match slot {
-            Slot::Local(id) => self.variables[id].name,
+            Slot::Local(id) => self.variables[id as usize].name,
             Slot::Upvalue(index) => self.upvalues[usize::from(index)].name,
         }
+    }
+}
+
+impl Field<'_> {
+    pub fn is_item(&self) -> bool {
+        matches!(self.key, Key::None)
     }
 }
 

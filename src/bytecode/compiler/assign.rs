@@ -5,7 +5,7 @@
 use super::expression::Value;
 use super::{Compiler, Register};
 use crate::bytecode::Op;
-use crate::syntax::tree::{Expr, ExprKind, List, Path, Place};
+use crate::syntax::tree::{Expr, ExprKind, List, Node, Path, Place};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -13,8 +13,8 @@ pub enum Target {
     Field { table: Value, key: Value },
 }
 
-impl<'a> Compiler<'a, '_> {
-    pub(super) fn assign(&mut self, targets: &[Expr], values: &[Expr], end: Place) {
+impl<'a> Compiler<'a> {
+    pub(super) fn assign(&mut self, targets: &[Node], values: &[Node], end: Place) {
         let top = self.free;
         let mut targets = self.targets(targets);
         let first = self.free;
@@ -37,7 +37,7 @@ impl<'a> Compiler<'a, '_> {
         self.free = top;
     }
 
-    fn targets(&mut self, exprs: &[Expr]) -> List<'a, Target> {
+    fn targets(&mut self, exprs: &[Node]) -> List<'a, Target> {
         let mut targets = List::with_capacity_in(exprs.len(), self.arena);
         for expr in exprs {
             let target = if let ExprKind::Path(path) = &expr.kind {

@@ -4,9 +4,9 @@ use super::emit::{Count, encode};
 use super::expression::Value;
 use super::{Compiler, Register};
 use crate::bytecode::{Op, StringId};
-use crate::syntax::tree::{Constant, Expr, ExprKind, Field, Path, Suffix};
+use crate::syntax::tree::{Constant, Expr, ExprKind, Field, Key, Node, Path, Suffix};
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     /// Computes a path up to its last suffix, in at most one new register.
     fn prefix<'p, 't>(&mut self, path: &'p Path<'t>) -> (Value, &'p Suffix<'t>) {
         let top = self.free;
@@ -84,18 +84,18 @@ impl Compiler<'_, '_> {
     }
 
     /// Finds `e`, if the call at `index` in a path is written `setmetatable(x, {__index = e})`.
-    fn class_literal<'e, 't>(&self, path: &Path, index: usize, arguments: &'e [Expr<'t>]) -> Option<&'e Expr<'t>> {
+    fn class_literal<'e, 't>(&self, path: &Path, index: usize, arguments: &'e [Node<'t>]) -> Option<&'e Expr<'t>> {
         let [_, Expr { kind: ExprKind::Table(table), .. }] = arguments else { return None };
-        let [Field { key: Some(key), value }] = table.fields else { return None };
+        let [Field { key: Key::String(key), value }] = table.fields else { return None };
         let callee = match (&path.base.kind, path.suffixes[..index].last()) {
             (_, Some(Suffix::Index { key, .. })) => key.string()?,
-            (&ExprKind::Variable(slot), None) => self.tree.name_of(slot),
+            (&ExprKind::Variable(slot), None) => self.declared.name_of(slot),
             _ => return None,
         };
-        (self.strings.get(callee) == b"setmetatable" && self.strings.get(key.string()?) == b"__index").then_some(value)
+        (self.strings.get(callee) == b"setmetatable" && self.strings.get(*key) == b"__index").then_some(value)
     }
 
-    pub(super) fn return_statement(&mut self, values: &[Expr], line: u32) {
+    pub(super) fn return_statement(&mut self, values: &[Node], line: u32) {
         let top = self.free;
         let (first, count) = match values {
             [call @ Expr { kind: ExprKind::Path(path), .. }] if call.is_call() && !self.must_close_above(0) => {
@@ -112,7 +112,7 @@ impl Compiler<'_, '_> {
 
     pub(super) fn return_values(&mut self, first: Register, count: Count) {
         self.close_to(0);
-        match (count, self.tree.is_vararg) {
+        match (count, self.declared.is_vararg) {
             (Some(0), false) => self.emit(Op::Return0, 0, 0, 0),
             (Some(1), false) => self.emit(Op::Return1, first, 0, 0),
             _ => self.emit(Op::Return, first, encode(count), 0),

@@ -15,7 +15,7 @@
 use super::expression::Value;
 use super::{Compiler, Register};
 use crate::bytecode::Op;
-use crate::syntax::tree::{BinaryOp, Constant, Expr, ExprKind, LabelId, Link, Logic, Place, UnaryOp};
+use crate::syntax::tree::{BinaryOp, Constant, Expr, ExprKind, LabelId, Link, Logic, Place, Unary, UnaryOp};
 
 /// A jump to take if an expression has a certain truth.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ struct Exit {
     destination: Option<Register>,
 }
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     pub(super) fn jump_if(&mut self, expr: &Expr, truth: bool, label: LabelId) {
         self.test(expr, expr.place, Exit { truth, label, destination: None });
     }
@@ -68,7 +68,7 @@ impl Compiler<'_, '_> {
                 self.take(exit, Value::Constant(Constant::Bool(exit.truth)));
                 self.bind(skip);
             }
-            ExprKind::Unary { op: UnaryOp::Not, operand, .. } => {
+            ExprKind::Unary(Unary { op: UnaryOp::Not, operand, .. }) => {
                 self.test(operand, place, Exit { truth: !exit.truth, ..exit });
             }
             ExprKind::Chain(chain) if is_boolean(expr) => {
@@ -115,7 +115,7 @@ impl Compiler<'_, '_> {
 /// Whether the outermost operator is `not` or a comparison.
 fn is_boolean(expr: &Expr) -> bool {
     match &expr.kind {
-        ExprKind::Unary { op, .. } => *op == UnaryOp::Not,
+        ExprKind::Unary(unary) => unary.op == UnaryOp::Not,
         ExprKind::Chain(chain) => matches!(chain.links.last(), Some(Link { op: BinaryOp::Compare { .. }, .. })),
         _ => false,
     }

@@ -19,27 +19,28 @@ pub fn encode(count: Count) -> usize {
     count.unwrap_or(MULTI.into())
 }
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     pub(super) fn pc(&self) -> u32 {
-        self.code.len() as u32
+        self.out.code.len() as u32
     }
 
     /// Returns the instruction, for the caller to fill in `d` and `k`.
+    #[inline(always)]
     pub(super) fn emit(&mut self, op: Op, a: usize, b: usize, c: usize) -> &mut Instr {
         if op.operands()[0] == Operand::Out {
             self.need(a + 1);
         }
         self.out.live.push(if self.top_is_open { MULTI } else { self.free as u8 });
         self.out.lines.push(self.place.line);
-        self.code.push(Instr::new(op, a as u8, b as u8, c as u8));
-        self.code.last_mut().expect("just pushed")
+        self.out.code.push(Instr::new(op, a as u8, b as u8, c as u8));
+        self.out.code.last_mut().expect("just pushed")
     }
 
     /// Sets registers to nil, if possible by extending the last instruction.
     pub(super) fn load_nil(&mut self, first: Register, count: usize) {
         self.need(first + count);
         let is_joined = self.last_bound == self.pc();
-        match self.code.last_mut() {
+        match self.out.code.last_mut() {
             Some(last) if last.op == Op::LoadNil && last.writes().end == first && !is_joined => {
                 last.b = last.b.saturating_add(count as u8);
             }
@@ -52,7 +53,7 @@ impl Compiler<'_, '_> {
         if size > MAX_REGISTERS {
             self.overflow.get_or_insert(self.place);
         } else {
-            self.out.frame_size = self.out.frame_size.max(size as u8);
+            self.frame_size = self.frame_size.max(size as u8);
         }
     }
 
@@ -100,7 +101,7 @@ impl Compiler<'_, '_> {
     /// Turns labels into distances and settles the lines. It runs backward, so a jump that lands on a `Jump` finds
     /// that one already leading to the end of the chain.
     pub(super) fn finish(&mut self) {
-        let (code, lines) = (&mut self.code, &mut self.out.lines);
+        let (code, lines) = (&mut self.out.code, &mut self.out.lines);
         for pc in (0..code.len()).rev() {
             if lines[pc] == NEXT_LINE {
                 lines[pc] = lines[pc + 1];
@@ -114,6 +115,5 @@ impl Compiler<'_, '_> {
                 code[pc].d = target as i32 - pc as i32;
             }
         }
-        self.out.code = std::mem::take(code).into();
     }
 }

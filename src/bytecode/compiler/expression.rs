@@ -8,7 +8,7 @@ use super::emit::{Count, encode};
 use super::{Compiler, Register};
 use crate::bytecode::{MAX_SHORT_STRING, Op, StringId};
 use crate::syntax::Number;
-use crate::syntax::tree::{Constant, Expr, ExprKind, Slot, UnaryOp};
+use crate::syntax::tree::{Constant, Expr, ExprKind, Node, Slot, Unary, UnaryOp};
 
 /// Where the value of an expression can be had.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,15 +28,16 @@ type AccessOps = [Op; 4];
 const GET: AccessOps = [Op::GetGlobal, Op::GetField, Op::GetItem, Op::GetIndex];
 const SET: AccessOps = [Op::SetGlobal, Op::SetField, Op::SetItem, Op::SetIndex];
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     /// Computes an expression as far as it must be computed now.
+    #[inline(always)]
     pub(super) fn value(&mut self, expr: &Expr) -> Value {
         self.place = expr.place;
         match expr.kind {
             ExprKind::Constant(constant) => Value::Constant(constant),
             ExprKind::Variable(Slot::Upvalue(index)) => Value::Upvalue(index),
             ExprKind::Variable(Slot::Local(id)) => {
-                let local = self.out.locals[id];
+                let local = self.out.locals[id as usize];
                 let register = local.register.into();
                 local.captured.map_or(Value::Register(register), |variable| Value::Cell { register, variable })
             }
@@ -45,6 +46,7 @@ impl Compiler<'_, '_> {
     }
 
     /// Like `value`, but reads an upvalue at once, as the reference does everywhere but in front of an index.
+    #[inline(always)]
     pub(super) fn operand(&mut self, expr: &Expr) -> Value {
         match self.value(expr) {
             value @ Value::Upvalue(_) => Value::Register(self.push_value(value)),
@@ -58,6 +60,7 @@ impl Compiler<'_, '_> {
         self.fetch(value)
     }
 
+    #[inline(always)]
     pub(super) fn fetch(&mut self, value: Value) -> Register {
         match value {
             Value::Register(register) => register,
@@ -83,7 +86,7 @@ impl Compiler<'_, '_> {
     }
 
     /// Pushes all values of a list, and returns how many they are.
-    pub(super) fn push_all(&mut self, list: &[Expr]) -> Count {
+    pub(super) fn push_all(&mut self, list: &[Node]) -> Count {
         let Some((last, others)) = list.split_last() else { return Some(0) };
         for expr in others {
             self.push(expr);
@@ -97,7 +100,7 @@ impl Compiler<'_, '_> {
     }
 
     /// Pushes exactly `wanted` values: extra ones are computed and dropped, and missing ones are nil.
-    pub(super) fn push_exactly(&mut self, list: &[Expr], wanted: usize) {
+    pub(super) fn push_exactly(&mut self, list: &[Node], wanted: usize) {
         let top = self.free + wanted;
         for (index, expr) in list.iter().enumerate() {
             if index + 1 == list.len() && expr.is_multiple() {
@@ -148,7 +151,7 @@ impl Compiler<'_, '_> {
                 self.place = expr.place;
                 self.load(Value::Register(top), destination);
             }
-            ExprKind::Unary { op, operand, line } => {
+            ExprKind::Unary(Unary { op, operand, line }) => {
                 let operand = self.register(operand);
                 self.place.line = *line;
                 let op = match op {
@@ -187,6 +190,7 @@ impl Compiler<'_, '_> {
     }
 
     /// The value as a string that can be the constant of an instruction.
+    #[inline(always)]
     pub(super) fn short_string(&self, value: Value) -> Option<StringId> {
         match value {
             Value::Constant(Constant::String(id)) if self.strings.get(id).len() <= MAX_SHORT_STRING => Some(id),

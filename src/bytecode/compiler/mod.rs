@@ -10,6 +10,7 @@
 
 mod assign;
 mod call;
+mod chunk;
 mod condition;
 mod emit;
 mod expression;
@@ -17,50 +18,48 @@ mod operator;
 mod statement;
 mod table;
 
-use super::{Capture, Chunk, Definition, Function, Instr, Local, Op, Upvalue, arith, short_name, verify};
-use crate::syntax::tree::{self, Attribute, List, Place, Slot, VariableId};
-use crate::syntax::{self, Strings, Surroundings};
+use super::{Capture, Definition, Function, Instr, Local, Op, StringId, Template, Upvalue};
+use crate::syntax::Strings;
+use crate::syntax::tree::{self, Attribute, Declarations, List, Place, Slot, VariableId};
 use bumpalo::Bump;
+pub use chunk::{Workshop, compile};
 use emit::{Label, NEXT_LINE};
 use std::ops::Range;
 use std::rc::Rc;
-
-/// Compiles a main chunk: a function with `...` whose one upvalue is `_ENV`. An error is Lua's message.
-pub fn compile(source: Vec<u8>, name: Vec<u8>) -> Result<Chunk, Vec<u8>> {
-    compile_in(Surroundings::of_main_chunk(), source, name)
-}
-
-pub(super) fn compile_in(surroundings: Surroundings, source: Vec<u8>, name: Vec<u8>) -> Result<Chunk, Vec<u8>> {
-    let (main, strings) = translate(&source, surroundings).map_err(|error| match error.line {
-        Some(line) => [short_name(&name), format!(":{line}: ").into_bytes(), error.message].concat(),
-        None => error.message,
-    })?;
-    debug_assert_eq!(verify(&main), Ok(()));
-    Ok(Chunk { name, source, strings, main: Rc::new(main), stripped: false })
-}
-
-fn translate(source: &[u8], surroundings: Surroundings) -> syntax::Result<(Function, Strings)> {
-    // A tree takes about twenty times the room of its text.
-    let arena = Bump::with_capacity(source.len().min(1 << 20) * 20 + 1500);
-    let (tree, strings) = syntax::parse(&arena, source, surroundings, arith::apply)?;
-    let mut main = Compiler::run(&arena, tree, &strings)
-        .map_err(|place| syntax::Error::at(source, place, "function or expression needs too many registers"))?;
-    let upvalues = (0..=u8::MAX).zip(&tree.upvalues);
-    main.upvalues = upvalues.map(|(index, up)| Upvalue { name: up.name, source: Capture::Upvalue(index) }).collect();
-    Ok((main, strings))
-}
 
 /// A register number. It is wider than an instruction's field, so that running out of registers can be noted once
 /// and reported at the end.
 type Register = usize;
 
-/// Compiles one function.
-struct Compiler<'a, 't> {
-    arena: &'a Bump,
-    tree: &'a tree::Function<'t>,
-    strings: &'a Strings,
-    out: Function,
+/// The lists of a [`Function`] while they grow. One function after another is written in them, and copied out.
+#[derive(Default)]
+struct Draft {
     code: Vec<Instr>,
+    lines: Vec<u32>,
+    live: Vec<u8>,
+    captured: Vec<StringId>,
+    locals: Vec<Local>,
+    templates: Vec<Template>,
+}
+
+/// Empties a list of a draft. A long one is moved, and not copied.
+fn take<T>(list: &mut Vec<T>) -> Box<[T]> {
+    if list.len() > 1 << 12 {
+        return std::mem::take(list).into();
+    }
+    let mut exact = Vec::with_capacity(list.len());
+    exact.append(list);
+    exact.into()
+}
+
+/// Compiles one function.
+struct Compiler<'a> {
+    arena: &'a Bump,
+    declared: &'a Declarations,
+    strings: &'a Strings,
+    out: &'a mut Draft,
+    children: Box<[Rc<Function>]>,
+    frame_size: u8,
     /// The first free register.
     free: Register,
     /// Whether a run of values of unknown length follows the claimed registers.
@@ -77,87 +76,99 @@ struct Compiler<'a, 't> {
     overflow: Option<Place>,
 }
 
-impl<'a, 't> Compiler<'a, 't> {
-    /// The caller fills in the upvalues, since only it knows where they are.
-    fn run(arena: &'a Bump, tree: &'a tree::Function<'t>, strings: &'a Strings) -> Result<Function, Place> {
-        let room = (tree.text.len() / 4).clamp(4, 60);
-        let out = Function {
-            lines: Vec::with_capacity(room),
-            live: Vec::with_capacity(room),
-            locals: Vec::with_capacity(tree.variables.len()),
-            params: tree.params as u8,
-            is_vararg: tree.is_vararg,
-            first_line: tree.first_line,
-            last_line: if tree.first_line == 0 { 0 } else { tree.end.line },
-            name: tree.name,
+impl<'a> Compiler<'a> {
+    /// Returns the function, and where it first ran out of registers. Its name and the sources of its upvalues are
+    /// settled by the function around it.
+    fn run(
+        tree: &'a tree::Function,
+        children: Box<[Rc<Function>]>,
+        strings: &'a Strings,
+        arena: &'a Bump,
+        out: &'a mut Draft,
+    ) -> (Rc<Function>, Option<Place>) {
+        let declared = tree.declared;
+        let mut labels = List::with_capacity_in(declared.label_levels.len() + 32, arena);
+        labels.resize(declared.label_levels.len(), None);
+        let mut compiler = Compiler {
+            arena,
+            declared,
+            strings,
+            out,
+            children,
+            frame_size: 0,
+            free: 0,
+            top_is_open: false,
+            scope: List::with_capacity_in(declared.variables.len(), arena),
+            labels,
+            last_bound: 0,
+            place: Place { line: declared.first_line.max(1), next_token: 0 },
+            overflow: None,
+        };
+        compiler.body(tree);
+        let Compiler { out, children, frame_size, overflow, .. } = compiler;
+        let upvalue = |(up, index): (&tree::Upvalue, u8)| Upvalue { name: up.name, source: Capture::Upvalue(index) };
+        let function = Function {
+            code: take(&mut out.code).into(),
+            lines: take(&mut out.lines),
+            live: take(&mut out.live),
+            params: declared.params as u8,
+            is_vararg: declared.is_vararg,
+            frame_size,
+            children,
+            upvalues: declared.upvalues.iter().zip(0..u8::MAX).map(upvalue).collect(),
+            captured: take(&mut out.captured),
+            locals: take(&mut out.locals),
+            templates: take(&mut out.templates),
+            first_line: declared.first_line,
+            last_line: if declared.first_line == 0 { 0 } else { tree.end.line },
+            name: None,
             definition: Definition {
                 text: tree.text.clone(),
                 line: tree.text_line,
                 is_method: tree.is_method,
-                constants: tree.constants.to_vec(),
+                constants: declared.constants[..].into(),
             },
-            ..Function::default()
         };
-        let mut compiler = Compiler {
-            arena,
-            tree,
-            strings,
-            out,
-            code: Vec::with_capacity(room),
-            free: 0,
-            top_is_open: false,
-            scope: List::with_capacity_in(tree.variables.len(), arena),
-            labels: List::from_iter_in(tree.label_levels.iter().map(|_| None), arena),
-            last_bound: 0,
-            place: Place { line: tree.first_line.max(1), next_token: 0 },
-            overflow: None,
-        };
-        compiler.body();
-        compiler.overflow.map_or(Ok(compiler.out), Err)
+        (Rc::new(function), overflow)
     }
 
-    fn body(&mut self) {
-        let tree = self.tree;
-        self.claim_to(tree.params);
-        self.emit(if tree.is_vararg { Op::EnterVararg } else { Op::Enter }, tree.params, 0, 0);
-        self.receive(0..tree.params);
+    fn body(&mut self, tree: &tree::Function) {
+        let Declarations { params, is_vararg, .. } = *self.declared;
+        self.claim_to(params);
+        self.emit(if is_vararg { Op::EnterVararg } else { Op::Enter }, params, 0, 0);
+        self.receive(0..params);
         self.statements(&tree.body);
         self.place = tree.end;
         self.return_values(self.free, Some(0));
         self.forget_to(0);
-        for param in &mut self.out.locals[..tree.params] {
+        for param in &mut self.out.locals[..params] {
             param.start = 0;
         }
-        self.code[0].b = self.out.frame_size;
+        self.out.code[0].b = self.frame_size;
         self.finish();
     }
 
-    fn closure(&mut self, tree: &tree::Function, destination: Register) {
-        let mut child = Compiler::run(self.arena, tree, self.strings).unwrap_or_else(|place| {
-            self.overflow.get_or_insert(place);
-            Function::default()
-        });
-        child.upvalues = tree.upvalues.iter().map(|up| Upvalue { name: up.name, source: self.capture(up) }).collect();
-        self.place = tree.end;
-        self.emit(Op::Closure, destination, 0, 0).d = self.out.children.len() as i32;
-        self.out.children.push(Rc::new(child));
-    }
-
-    fn capture(&self, upvalue: &tree::Upvalue) -> Capture {
-        match upvalue.source {
-            Slot::Upvalue(index) => Capture::Upvalue(index),
-            Slot::Local(id) => {
-                let Local { register, captured, .. } = self.out.locals[id];
-                Capture::Local { register, variable: captured.expect("the parser marks captured variables") }
-            }
+    fn closure(&mut self, closure: &tree::Closure, destination: Register) {
+        let child = Rc::get_mut(&mut self.children[closure.index]).expect("nothing else has it yet");
+        child.name = closure.name;
+        for (upvalue, &tree::Upvalue { source, .. }) in child.upvalues.iter_mut().zip(closure.upvalues) {
+            upvalue.source = match source {
+                Slot::Upvalue(index) => Capture::Upvalue(index),
+                Slot::Local(id) => {
+                    let Local { register, captured, .. } = self.out.locals[id as usize];
+                    Capture::Local { register, variable: captured.expect("the parser marks captured variables") }
+                }
+            };
         }
+        self.place = closure.end;
+        self.emit(Op::Closure, destination, 0, 0).d = closure.index as i32;
     }
 
     /// Brings variables into scope. Their values are in the topmost registers.
     fn declare(&mut self, variables: Range<VariableId>) {
         debug_assert_eq!(self.out.locals.len(), variables.start);
         let (first, start) = (self.scope.len(), self.pc());
-        for variable in &self.tree.variables[variables.clone()] {
+        for variable in &self.declared.variables[variables.clone()] {
             let captured = variable.is_captured.then_some(self.out.captured.len() as u32);
             self.out.captured.extend(captured.map(|_| variable.name));
             let register = self.scope.len() as u8;
@@ -172,7 +183,7 @@ impl<'a, 't> Compiler<'a, 't> {
     fn prepare(&mut self, variables: Range<VariableId>) {
         for id in variables {
             let Local { register, captured, .. } = self.out.locals[id];
-            if self.tree.variables[id].attribute == Attribute::Close {
+            if self.declared.variables[id].attribute == Attribute::Close {
                 self.emit(Op::MarkClose, register.into(), 0, 0);
             }
             if let Some(index) = captured {
@@ -195,7 +206,7 @@ impl<'a, 't> Compiler<'a, 't> {
     }
 
     fn must_close(&self, register: Register) -> bool {
-        self.tree.variables[self.scope[register]].attribute == Attribute::Close
+        self.declared.variables[self.scope[register]].attribute == Attribute::Close
     }
 
     fn must_close_above(&self, level: usize) -> bool {

@@ -6,7 +6,7 @@ use crate::bytecode::{Arith, Op, Relation};
 use crate::syntax::Number::{self, Float, Int};
 use crate::syntax::tree::{BinaryOp, Chain, Constant, LabelId, Link};
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     pub(super) fn chain(&mut self, chain: &Chain, destination: Register) {
         let (left, last, right) = self.last_operands(chain);
         self.binary(last, left, right, destination);

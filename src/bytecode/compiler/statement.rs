@@ -5,9 +5,9 @@ use super::assign::Target;
 use super::expression::Value;
 use crate::bytecode::Op;
 use crate::syntax::Number;
-use crate::syntax::tree::{Block, Constant, Expr, ExprKind, For, LabelId, Slot, Statement, VariableId};
+use crate::syntax::tree::{Block, Constant, Expr, ExprKind, For, LabelId, Node, Slot, Statement, VariableId};
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     /// Compiles a block, and leaves its variables in scope.
     pub(super) fn statements(&mut self, block: &Block) {
         for statement in block.statements {
@@ -49,15 +49,15 @@ impl Compiler<'_, '_> {
             Statement::NumericFor(header) => self.numeric_for(header),
             Statement::GenericFor(header) => self.generic_for(header),
             Statement::Goto { index, line } => {
-                let label = self.tree.goto_labels[*index];
+                let label = self.declared.goto_labels[*index];
                 self.place.line = *line;
-                self.close_to(self.tree.label_levels[label]);
+                self.close_to(self.declared.label_levels[label]);
                 self.jump(label);
             }
             Statement::Label { label, line } => {
                 // A label that ends its block is outside the scope of the block's variables.
                 self.place.line = *line;
-                self.leave_to(self.tree.label_levels[*label]);
+                self.leave_to(self.declared.label_levels[*label]);
                 self.bind(*label);
             }
         }
@@ -65,7 +65,7 @@ impl Compiler<'_, '_> {
 
     fn local_function(&mut self, variable: VariableId, function: &Expr) {
         let variables = variable..variable + 1;
-        if !self.tree.variables[variable].is_captured {
+        if !self.declared.variables[variable].is_captured {
             self.push(function);
             return self.declare(variables);
         }
@@ -74,12 +74,12 @@ impl Compiler<'_, '_> {
         self.push_value(Value::Constant(Constant::Nil));
         self.declare(variables.clone());
         self.prepare(variables);
-        let cell = self.value(&Expr { kind: ExprKind::Variable(Slot::Local(variable)), place: function.place });
+        let cell = self.value(&Expr { kind: ExprKind::Variable(Slot::Local(variable as u32)), place: function.place });
         self.assign_one(Target::Variable(cell), function, function.place);
         self.free = self.scope.len();
     }
 
-    fn if_statement(&mut self, arms: &[(Expr, Block)], otherwise: Option<&Block>) {
+    fn if_statement(&mut self, arms: &[(Node, Block)], otherwise: Option<&Block>) {
         let done = self.new_label();
         for (index, (condition, block)) in arms.iter().enumerate() {
             if let Some(label) = self.plain_forward_jump(block) {
@@ -103,8 +103,8 @@ impl Compiler<'_, '_> {
     /// Where a block leads, if all it does is jump forward with nothing to close.
     fn plain_forward_jump(&self, block: &Block) -> Option<LabelId> {
         let [Statement::Goto { index, .. }] = block.statements[..] else { return None };
-        let label = self.tree.goto_labels[index];
-        (self.labels[label].is_none() && !self.must_close_above(self.tree.label_levels[label])).then_some(label)
+        let label = self.declared.goto_labels[index];
+        (self.labels[label].is_none() && !self.must_close_above(self.declared.label_levels[label])).then_some(label)
     }
 
     fn repeat(&mut self, body: &Block, condition: &Expr, exit: LabelId) {

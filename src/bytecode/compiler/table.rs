@@ -6,15 +6,15 @@
 use super::emit::{Count, encode};
 use super::expression::Value;
 use super::{Compiler, Register};
-use crate::bytecode::{DATA_TEMPLATES, MAX_TEMPLATE_FIELDS, Op, Template};
-use crate::syntax::tree::{Field, Table};
+use crate::bytecode::{DATA_TEMPLATES, MAX_SHORT_STRING, MAX_TEMPLATE_FIELDS, Op, Template};
+use crate::syntax::tree::{Constant, Field, Key, List, Table};
 
 const BATCH: usize = 50;
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     pub(super) fn push_table(&mut self, table: &Table) {
         let (fields, tail) = match table.fields.split_last() {
-            Some((Field { key: None, value }, others)) if value.is_multiple() => (others, Some(value)),
+            Some((Field { key: Key::None, value }, others)) if value.is_multiple() => (others, Some(value)),
             _ => (table.fields, None),
         };
         let index = self.template(fields);
@@ -25,16 +25,19 @@ impl Compiler<'_, '_> {
         let (mut stored, mut waiting) = (0, 0);
         for (position, Field { key, value }) in fields.iter().enumerate() {
             let top = self.free;
-            let Some(key) = key else {
-                self.push(value);
-                waiting += 1;
-                if waiting == BATCH && position + 1 < table.fields.len() {
-                    self.store_items(register, stored, Some(BATCH));
-                    (stored, waiting) = (stored + BATCH, 0);
+            let key = match key {
+                Key::String(name) => Value::Constant(Constant::String(*name)),
+                Key::Other(key) => self.operand(key),
+                Key::None => {
+                    self.push(value);
+                    waiting += 1;
+                    if waiting == BATCH && position + 1 < table.fields.len() {
+                        self.store_items(register, stored, Some(BATCH));
+                        (stored, waiting) = (stored + BATCH, 0);
+                    }
+                    continue;
                 }
-                continue;
             };
-            let key = self.operand(key);
             let source = self.register(value);
             self.place = value.place;
             match slots.next().map(|slot| (slot, self.out.templates[index].fields[slot])) {
@@ -62,22 +65,23 @@ impl Compiler<'_, '_> {
     /// Takes names up to the first key that is computed or repeated, since that one may overwrite a field.
     /// Returns the template's index.
     fn template(&mut self, fields: &[Field]) -> usize {
-        let mut names = Vec::new();
-        for key in fields.iter().filter_map(|field| field.key.as_ref()).take(MAX_TEMPLATE_FIELDS) {
-            match key.constant().and_then(|constant| self.short_string(Value::Constant(constant))) {
-                Some(name) if !names.contains(&name) => names.push(name),
+        let (mut names, templates) = (List::new_in(self.arena), &mut self.out.templates);
+        for field in fields.iter().filter(|field| !field.is_item()).take(MAX_TEMPLATE_FIELDS) {
+            match field.key {
+                Key::String(name) if self.strings.get(name).len() <= MAX_SHORT_STRING && !names.contains(&name) => {
+                    names.push(name)
+                }
                 _ => break,
             }
         }
-        let items = fields.iter().filter(|field| field.key.is_none()).count() as u32;
-        let (template, templates) = (Template { fields: names, items }, &mut self.out.templates);
+        let items = fields.iter().filter(|field| field.is_item()).count() as u32;
         // The records of a data file are mostly alike, and share a template.
         let mut recent = (DATA_TEMPLATES..templates.len()).rev().take(32);
-        recent
-            .find(|&index| templates[index].items == items && templates[index].fields.iter().eq(&template.fields))
-            .unwrap_or_else(|| {
-                templates.push(template);
+        recent.find(|&index| templates[index].items == items && *templates[index].fields == *names).unwrap_or_else(
+            || {
+                templates.push(Template { fields: names[..].into(), items });
                 templates.len() - 1
-            })
+            },
+        )
     }
 }

@@ -150,6 +150,9 @@ fn dump(state: &mut State) -> Result<usize> {
     let proto = closure.map(|closure| closure.proto).filter(|proto| proto.visibility == Visibility::Script);
     let proto = proto.ok_or_else(|| Error::library("unable to dump given function"))?;
     let dump = state.new_string(&bytecode::dump(&proto.chunk, &proto.function, state.arg(2).is_truthy()))?;
+    if std::rc::Rc::ptr_eq(&proto.function, &proto.chunk.main) {
+        state.loader.dumps.remember(dump.bytes(), &proto.chunk);
+    }
     state.give(dump)
 }
 

@@ -18,6 +18,7 @@ enum Infix {
 const UNARY_PRECEDENCE: u8 = 11;
 
 /// The operator that a token stands for between two operands, and how tightly it binds.
+#[inline(always)]
 fn infix(token: Token) -> Option<(Infix, u8)> {
     let arith = |op| Infix::Binary(BinaryOp::Arith(op));
     let compare = |relation, expected| Infix::Binary(BinaryOp::Compare { relation, expected });
@@ -57,32 +58,31 @@ fn prefix(token: Token) -> Option<UnaryOp> {
     }
 }
 
-/// An expression that starts with a name or a parenthesis, and what assigning to it would mean.
-pub struct Suffixed<'a> {
-    pub expr: Expr<'a>,
-    pub is_target: bool,
-    /// Its name, if it is a variable that must not be assigned.
-    pub read_only: Option<StringId>,
-}
-
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     /// An expression that ends at the last token read.
-    pub(super) fn node(&self, kind: ExprKind<'a>) -> Expr<'a> {
-        Expr { kind, place: self.place() }
+    #[inline(always)]
+    pub(super) fn node(&self, kind: ExprKind<'a>) -> Node<'a> {
+        self.arena.alloc(Expr { kind, place: self.place() })
     }
 
-    pub(super) fn string(&self, id: StringId) -> Expr<'a> {
-        self.node(ExprKind::Constant(Constant::String(id)))
+    #[inline(always)]
+    pub(super) fn constant(&self, constant: Constant) -> Node<'a> {
+        self.node(ExprKind::Constant(constant))
     }
 
-    pub(super) fn expression(&mut self) -> Result<Expr<'a>> {
+    #[inline(always)]
+    pub(super) fn string(&self, id: StringId) -> Node<'a> {
+        self.constant(Constant::String(id))
+    }
+
+    pub(super) fn expression(&mut self) -> Result<Node<'a>> {
         self.operators(0)
     }
 
-    pub(super) fn expression_list(&mut self) -> Result<&'a mut [Expr<'a>]> {
-        let mut list = List::new_in(self.arena);
+    pub(super) fn expression_list(&mut self) -> Result<&'a mut [Node<'a>]> {
+        let mut list = self.new_list();
         loop {
-            let mut expr = self.expression()?;
+            let expr = self.expression()?;
             let more = self.accept(Token::Comma)?;
             expr.want_at(self.place());
             list.push(expr);
@@ -93,32 +93,32 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses an expression whose operators all bind more tightly than `floor`.
-    fn operators(&mut self, floor: u8) -> Result<Expr<'a>> {
+    fn operators(&mut self, floor: u8) -> Result<Node<'a>> {
         self.descend()?;
-        let mut left = match prefix(self.current.token) {
+        let mut left = match prefix(self.lexer.token) {
             Some(op) => self.unary(op)?,
             None => self.operand()?,
         };
-        while let Some((op, precedence)) = infix(self.current.token).filter(|&(_, precedence)| precedence > floor) {
+        while let Some((op, precedence)) = infix(self.lexer.token).filter(|&(_, precedence)| precedence > floor) {
             let groups_right = self.at(Token::DoubleDot) || self.at(Token::Caret);
             self.advance()?;
             let place = self.place();
             let right = self.operators(precedence - u8::from(groups_right))?;
             left.want_at(place);
-            let kind = match op {
+            left = match op {
                 Infix::Binary(op) => self.binary(left, Link { op, operand: right, line: place.line }),
                 Infix::Concat => self.concat(left, right, place.line),
                 Infix::Logic { stops_on } => self.logic(stops_on, left, right),
             };
-            left = self.node(kind);
+            left.place = self.place();
         }
         self.depth -= 1;
         Ok(left)
     }
 
-    fn unary(&mut self, op: UnaryOp) -> Result<Expr<'a>> {
+    fn unary(&mut self, op: UnaryOp) -> Result<Node<'a>> {
         self.advance()?;
-        let line = self.last_line;
+        let line = self.lexer.last_line;
         let operand = self.operators(UNARY_PRECEDENCE)?;
         let folded = match (op, operand.constant()) {
             (UnaryOp::Not, Some(constant)) => Some(Constant::Bool(!constant.is_true())),
@@ -126,74 +126,76 @@ impl<'a> Parser<'a> {
             (UnaryOp::Complement, Some(Constant::Number(number))) => self.folded(Arith::Xor, number, Number::Int(-1)),
             _ => None,
         };
-        let unfolded = || ExprKind::Unary { op, operand: self.arena.alloc(operand), line };
-        Ok(self.node(folded.map_or_else(unfolded, ExprKind::Constant)))
+        Ok(match folded {
+            Some(constant) => self.constant(constant),
+            None => self.node(ExprKind::Unary(self.arena.alloc(Unary { op, operand, line }))),
+        })
     }
 
     /// A NaN is left to run time, so that every constant equals itself.
     fn folded(&self, op: Arith, left: Number, right: Number) -> Option<Constant> {
-        (self.fold)(op, left, right).filter(|number| !number.to_float().is_nan()).map(Constant::Number)
+        self.backend.fold(op, left, right).filter(|number| !number.to_float().is_nan()).map(Constant::Number)
     }
 
-    fn binary(&self, left: Expr<'a>, link: Link<'a>) -> ExprKind<'a> {
+    fn binary(&self, left: Node<'a>, link: Link<'a>) -> Node<'a> {
         if let (BinaryOp::Arith(op), Some(Constant::Number(a)), Some(Constant::Number(b))) =
             (link.op, left.constant(), link.operand.constant())
             && let Some(constant) = self.folded(op, a, b)
         {
-            return ExprKind::Constant(constant);
+            left.kind = ExprKind::Constant(constant);
+            return left;
         }
-        match left.kind {
-            ExprKind::Chain(chain) => {
-                chain.links.push(link);
-                ExprKind::Chain(chain)
-            }
-            _ => ExprKind::Chain(self.arena.alloc(Chain { first: left, links: self.list(link) })),
+        if let ExprKind::Chain(chain) = &mut left.kind {
+            chain.links.push(link);
+            return left;
         }
+        self.node(ExprKind::Chain(self.arena.alloc(Chain { first: left, links: self.list(link) })))
     }
 
-    fn operand(&mut self) -> Result<Expr<'a>> {
-        let kind = match self.current.token {
-            Token::Nil => ExprKind::Constant(Constant::Nil),
-            Token::True => ExprKind::Constant(Constant::Bool(true)),
-            Token::False => ExprKind::Constant(Constant::Bool(false)),
-            Token::Number(number) => ExprKind::Constant(Constant::Number(number)),
-            Token::String(id) => ExprKind::Constant(Constant::String(id)),
-            Token::Ellipsis if self.scope.function.is_vararg => ExprKind::Vararg,
+    fn operand(&mut self) -> Result<Node<'a>> {
+        let expr = match self.lexer.token {
+            Token::Nil => self.constant(Constant::Nil),
+            Token::True => self.constant(Constant::Bool(true)),
+            Token::False => self.constant(Constant::Bool(false)),
+            Token::Number => self.constant(Constant::Number(self.lexer.number)),
+            Token::String => self.string(self.lexer.string),
+            Token::Ellipsis if self.scopes.declared().is_vararg => self.node(ExprKind::Vararg),
             Token::Ellipsis => return Err(self.error("cannot use '...' outside a vararg function")),
             Token::OpenBrace => return self.table(),
             Token::Function => {
                 self.advance()?;
-                return self.closure(self.current.line, false, None);
+                return self.closure(self.lexer.line, false, None);
             }
-            _ => return Ok(self.suffixed()?.expr),
+            _ => return self.suffixed(),
         };
         self.advance()?;
-        Ok(self.node(kind))
+        expr.place = self.place();
+        Ok(expr)
     }
 
-    pub(super) fn closure(&mut self, first_line: u32, is_method: bool, name: Option<StringId>) -> Result<Expr<'a>> {
-        let function = self.function(first_line, is_method, name)?;
-        Ok(self.node(ExprKind::Function(function)))
+    pub(super) fn closure(&mut self, first_line: u32, is_method: bool, name: Option<StringId>) -> Result<Node<'a>> {
+        let closure = self.function(first_line, is_method)?;
+        closure.name = name;
+        Ok(self.node(ExprKind::Function(closure)))
     }
 
-    pub(super) fn variable(&mut self, name: StringId) -> Result<Suffixed<'a>> {
-        let (kind, is_read_only) = match self.resolve(name)? {
-            Some(Meaning::Constant(constant)) => (ExprKind::Constant(constant), true),
-            Some(Meaning::Variable(slot)) => (ExprKind::Variable(slot), self.scope.attribute(slot) != Attribute::None),
+    pub(super) fn variable(&mut self, name: StringId) -> Result<Node<'a>> {
+        Ok(match self.resolve(name)? {
+            Some(Meaning::Constant(constant)) => self.constant(constant),
+            Some(Meaning::Variable(slot)) => self.node(ExprKind::Variable(slot)),
             None if name == self.environment => return Err(self.error("no environment for a global")),
             None => {
-                let environment = self.variable(self.environment)?.expr;
-                (self.index(environment, self.string(name)).kind, false)
+                let environment = self.variable(self.environment)?;
+                self.index(environment, self.string(name))
             }
-        };
-        Ok(Suffixed { expr: self.node(kind), is_target: true, read_only: is_read_only.then_some(name) })
+        })
     }
 
-    pub(super) fn suffixed(&mut self) -> Result<Suffixed<'a>> {
-        let mut result = self.primary()?;
+    /// Parses an expression that starts with a name or a parenthesis.
+    pub(super) fn suffixed(&mut self) -> Result<Node<'a>> {
+        let mut expr = self.primary()?;
         loop {
-            let mut expr = result.expr;
-            let expr = match self.current.token {
+            expr = match self.lexer.token {
                 Token::Dot => {
                     self.advance()?;
                     let name = self.name()?;
@@ -209,53 +211,51 @@ impl<'a> Parser<'a> {
                     expr.want_at(self.place());
                     self.call(expr, Some(method))?
                 }
-                Token::OpenParen | Token::OpenBrace | Token::String(_) => self.call(expr, None)?,
-                _ => return Ok(Suffixed { expr, ..result }),
+                Token::OpenParen | Token::OpenBrace | Token::String => self.call(expr, None)?,
+                _ => return Ok(expr),
             };
-            result = Suffixed { is_target: !expr.is_call(), expr, read_only: None };
         }
     }
 
-    fn primary(&mut self) -> Result<Suffixed<'a>> {
-        if let Token::Name(name) = self.current.token {
-            self.advance()?;
+    fn primary(&mut self) -> Result<Node<'a>> {
+        let (name, line) = (self.lexer.string, self.lexer.line);
+        if self.accept(Token::Name)? {
             return self.variable(name);
         }
-        let line = self.current.line;
         if !self.accept(Token::OpenParen)? {
             return Err(self.error("unexpected symbol"));
         }
-        let mut inner = self.expression()?;
+        let inner = self.expression()?;
         self.expect_closing(Token::CloseParen, Token::OpenParen, line)?;
         inner.want_at(self.place());
-        let expr = self.node(self.first_value(inner));
-        Ok(Suffixed { expr, is_target: false, read_only: None })
+        Ok(self.first_value(inner))
     }
 
-    fn bracketed(&mut self) -> Result<Expr<'a>> {
+    fn bracketed(&mut self) -> Result<Node<'a>> {
         self.advance()?;
         let key = self.expression()?;
         self.expect(Token::CloseBracket)?;
         Ok(key)
     }
 
-    pub(super) fn index(&self, table: Expr<'a>, key: Expr<'a>) -> Expr<'a> {
+    pub(super) fn index(&self, table: Node<'a>, key: Node<'a>) -> Node<'a> {
         self.extend(table, Suffix::Index { key, place: self.place() })
     }
 
-    fn extend(&self, base: Expr<'a>, suffix: Suffix<'a>) -> Expr<'a> {
-        let path = match base.kind {
-            ExprKind::Path(path) => path,
-            _ => self.arena.alloc(Path { base, suffixes: List::with_capacity_in(2, self.arena) }),
-        };
-        path.suffixes.push(suffix);
-        self.node(ExprKind::Path(path))
+    #[inline(always)]
+    fn extend(&self, base: Node<'a>, suffix: Suffix<'a>) -> Node<'a> {
+        if let ExprKind::Path(path) = &mut base.kind {
+            path.suffixes.push(suffix);
+            base.place = self.place();
+            return base;
+        }
+        self.node(ExprKind::Path(self.arena.alloc(Path { base, suffixes: self.list(suffix) })))
     }
 
-    fn call(&mut self, callee: Expr<'a>, method: Option<StringId>) -> Result<Expr<'a>> {
-        let (callee_line, line) = (self.last_line, self.current.line);
-        let arguments: &[Expr] = match self.current.token {
-            Token::String(_) | Token::OpenBrace => self.arena.alloc([self.operand()?]),
+    fn call(&mut self, callee: Node<'a>, method: Option<StringId>) -> Result<Node<'a>> {
+        let (callee_line, line) = (self.lexer.last_line, self.lexer.line);
+        let arguments: &[Node] = match self.lexer.token {
+            Token::String | Token::OpenBrace => self.arena.alloc([self.operand()?]),
             Token::OpenParen => {
                 self.advance()?;
                 let list = if self.at(Token::CloseParen) { &mut [] } else { self.expression_list()? };
@@ -270,14 +270,14 @@ impl<'a> Parser<'a> {
         Ok(self.extend(callee, Suffix::Call { method, arguments, callee_line, line }))
     }
 
-    fn table(&mut self) -> Result<Expr<'a>> {
-        let (first_line, brace_line) = (self.last_line, self.current.line);
+    fn table(&mut self) -> Result<Node<'a>> {
+        let (first_line, brace_line) = (self.lexer.last_line, self.lexer.line);
         self.advance()?;
         let first = self.fields.len();
         while !self.at(Token::CloseBrace) {
-            let mut field = self.field()?;
+            let field = self.field()?;
             let more = self.accept(Token::Comma)? || self.accept(Token::Semicolon)?;
-            if field.key.is_none() {
+            if field.is_item() {
                 field.value.want_at(self.place());
             }
             self.fields.push(field);
@@ -287,51 +287,57 @@ impl<'a> Parser<'a> {
         }
         self.expect_closing(Token::CloseBrace, Token::OpenBrace, brace_line)?;
         let fields = self.arena.alloc_slice_fill_iter(self.fields.drain(first..));
-        if let [.., Field { key: None, value }] = fields {
+        if let [.., Field { key: Key::None, value }] = fields {
             value.want_at(self.place());
         }
-        Ok(self.node(ExprKind::Table(self.arena.alloc(Table { fields, first_line, last_line: self.last_line }))))
+        Ok(self.node(ExprKind::Table(self.arena.alloc(Table { fields, first_line, last_line: self.lexer.last_line }))))
     }
 
     fn field(&mut self) -> Result<Field<'a>> {
-        let token = self.current.token;
+        let token = self.lexer.token;
         let key = match token {
-            Token::OpenBracket => self.bracketed()?,
-            Token::Name(name) if self.look_ahead()? == Token::Assign => {
-                self.advance()?;
-                self.string(name)
+            Token::OpenBracket => {
+                let key = self.bracketed()?;
+                key.string().map_or(Key::Other(key), Key::String)
             }
-            _ => return Ok(Field { key: None, value: self.expression()? }),
+            Token::Name if self.lexer.precedes_assign()? => Key::String(self.name()?),
+            _ => return Ok(Field { key: Key::None, value: self.expression()? }),
         };
         self.expect(Token::Assign)?;
-        let mut value = self.expression()?;
-        if let Token::Name(name) = token {
-            name_function(&mut value, name);
+        let value = self.expression()?;
+        if let (Token::Name, &Key::String(name)) = (token, &key) {
+            name_function(value, name);
         }
-        Ok(Field { key: Some(key), value })
+        Ok(Field { key, value })
     }
 
-    fn first_value(&self, expr: Expr<'a>) -> ExprKind<'a> {
-        if expr.is_multiple() { ExprKind::First(self.arena.alloc(expr)) } else { expr.kind }
+    fn first_value(&self, expr: Node<'a>) -> Node<'a> {
+        if expr.is_multiple() { self.node(ExprKind::First(expr)) } else { expr }
     }
 
-    fn concat(&self, left: Expr<'a>, right: Expr<'a>, line: u32) -> ExprKind<'a> {
-        let concat = match right.kind {
-            ExprKind::Concat(concat) => concat,
-            _ => self.arena.alloc(Concat { operands: self.list(right), line }),
-        };
-        concat.operands.insert(0, left);
-        ExprKind::Concat(concat)
+    fn concat(&self, left: Node<'a>, right: Node<'a>, line: u32) -> Node<'a> {
+        if let ExprKind::Concat(concat) = &mut right.kind {
+            concat.operands.insert(0, left);
+            return right;
+        }
+        self.node(ExprKind::Concat(self.arena.alloc(Concat { operands: self.pair(left, right), line })))
     }
 
-    fn logic(&self, stops_on: bool, left: Expr<'a>, right: Expr<'a>) -> ExprKind<'a> {
-        let logic = match left.kind {
-            ExprKind::Constant(constant) if constant.is_true() != stops_on => return self.first_value(right),
-            ExprKind::Logic(logic) if logic.stops_on == stops_on => logic,
-            _ => self.arena.alloc(Logic { stops_on, operands: self.list(left) }),
-        };
-        logic.operands.push(right);
-        ExprKind::Logic(logic)
+    fn logic(&self, stops_on: bool, left: Node<'a>, right: Node<'a>) -> Node<'a> {
+        match &mut left.kind {
+            ExprKind::Constant(constant) if constant.is_true() != stops_on => self.first_value(right),
+            ExprKind::Logic(logic) if logic.stops_on == stops_on => {
+                logic.operands.push(right);
+                left
+            }
+            _ => self.node(ExprKind::Logic(self.arena.alloc(Logic { stops_on, operands: self.pair(left, right) }))),
+        }
+    }
+
+    fn pair(&self, left: Node<'a>, right: Node<'a>) -> List<'a, Node<'a>> {
+        let mut list = self.list(left);
+        list.push(right);
+        list
     }
 }
 

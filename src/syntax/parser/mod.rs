@@ -5,123 +5,116 @@ mod scope;
 mod statement;
 
 use super::lexer::Lexer;
-use super::token::{Lexeme, Token};
+use super::token::Token;
 use super::tree::{Arith, Constant, Field, Function, List, Place};
-use super::{Error, Number, Result, StringId, Strings};
+use super::{Error, Interner, Number, Result, StringId, Strings};
 use bumpalo::Bump;
-use scope::Scope;
+use scope::Scopes;
 
 /// The reference allows 200 nested C calls, and has used three by the time a script's `load` starts parsing.
 const MAX_DEPTH: u32 = 197;
 
-/// Computes an operator on two constants, or declines because it would raise an error.
-pub type Fold = fn(Arith, Number, Number) -> Option<Number>;
+/// What the parser hands its work to.
+pub trait Backend {
+    /// Computes an operator on two constants, or declines because it would raise an error.
+    fn fold(&self, op: Arith, left: Number, right: Number) -> Option<Number>;
 
-/// What a function's text relies on and does not say.
+    /// Takes a function as soon as it ends, and so after all that stand in it. The arena may be used as scratch.
+    fn function(&mut self, tree: &Function, strings: &Strings, arena: &Bump);
+}
+
+/// What a function's text relies on and does not say. Its strings are in the [`Workspace`].
 #[derive(Debug, Default)]
-pub struct Surroundings {
-    /// The table that the names below are in. The text's own strings are added to it.
-    pub strings: Strings,
+pub struct Surroundings<'s> {
     /// The line of its `function` keyword, or 0 for a main chunk, which has no parameter list and no `end`.
     pub first_line: u32,
     /// How many lines come before the text.
     pub lines_before: u32,
     pub is_method: bool,
-    pub name: Option<StringId>,
-    pub upvalues: Vec<StringId>,
-    pub constants: Vec<(StringId, Constant)>,
+    pub upvalues: &'s [StringId],
+    pub constants: &'s [(StringId, Constant)],
 }
 
-impl Surroundings {
-    pub fn of_main_chunk() -> Surroundings {
-        let mut strings = Strings::default();
-        let upvalues = vec![strings.intern(b"_ENV")];
-        Surroundings { strings, upvalues, ..Surroundings::default() }
+/// The parser's memory. It serves one chunk after another, so that a short one costs no allocation.
+#[derive(Default)]
+pub struct Workspace {
+    pub interner: Interner,
+    scopes: Scopes,
+    /// Those that no function is using.
+    arenas: Vec<Bump>,
+}
+
+impl Workspace {
+    /// Parses a main chunk, or the [text](Function::text) of one function.
+    pub fn parse(&mut self, source: &[u8], surroundings: &Surroundings, backend: &mut dyn Backend) -> Result<()> {
+        if i32::try_from(source.len()).is_err() {
+            return Err(Error::new(None, "chunk is too large"));
+        }
+        let Workspace { interner, scopes, arenas } = self;
+        let (environment, arena) = (interner.intern(b"_ENV"), &Bump::new());
+        let lexer = &mut Lexer::new(source, surroundings.lines_before + 1, interner);
+        lexer.advance()?;
+        scopes.restart(surroundings.upvalues, surroundings.constants);
+        let fields = List::new_in(arena);
+        let mut parser = Parser { arena, fields, lexer, scopes, arenas, backend, depth: 0, environment };
+        parser.function(surroundings.first_line, surroundings.is_method)?;
+        parser.expect(Token::Eof)
     }
 }
 
-/// Parses a main chunk, or the [text](Function::text) of one function.
-pub fn parse<'a>(
+/// Parses one function.
+struct Parser<'a, 's> {
     arena: &'a Bump,
-    source: &'a [u8],
-    surroundings: Surroundings,
-    fold: Fold,
-) -> Result<(&'a Function<'a>, Strings)> {
-    if i32::try_from(source.len()).is_err() {
-        return Err(Error::new(None, "chunk is too large"));
-    }
-    let Surroundings { mut strings, first_line, lines_before, is_method, name, upvalues, constants } = surroundings;
-    let environment = strings.intern(b"_ENV");
-    let mut lexer = Lexer::new(source, lines_before + 1, strings);
-    let current = lexer.scan()?;
-    let scope = Scope::around(arena, &upvalues, &constants);
-    let mut parser = Parser {
-        arena,
-        fields: Vec::new(),
-        lexer,
-        current,
-        ahead: None,
-        last_line: 1,
-        depth: 0,
-        scope,
-        outer: List::with_capacity_in(2, arena),
-        environment,
-        fold,
-    };
-    let function = if first_line == 0 { parser.main_chunk()? } else { parser.function(first_line, is_method, name)? };
-    parser.expect(Token::Eof)?;
-    parser.lexer.strings.finish();
-    Ok((function, parser.lexer.strings))
-}
-
-struct Parser<'a> {
-    arena: &'a Bump,
-    /// Those of the constructors being parsed. They wait here so that the arena holds no more than their exact size.
-    fields: Vec<Field<'a>>,
-    lexer: Lexer<'a>,
-    current: Lexeme,
-    ahead: Option<Lexeme>,
-    /// The line of the token before the current one.
-    last_line: u32,
+    /// Those of the constructors being parsed. They wait here so that each gets no more than its exact size.
+    fields: List<'a, Field<'a>>,
+    lexer: &'a mut Lexer<'s>,
+    scopes: &'a mut Scopes,
+    arenas: &'a mut Vec<Bump>,
+    backend: &'a mut dyn Backend,
     depth: u32,
-    /// The function being parsed.
-    scope: Scope<'a>,
-    /// The functions around it, outermost first.
-    outer: List<'a, Scope<'a>>,
     /// The name `_ENV`.
     environment: StringId,
-    fold: Fold,
 }
 
-impl<'a> Parser<'a> {
+impl<'a, 's> Parser<'a, 's> {
+    /// Has `parse` work in an arena that is emptied afterwards.
+    fn in_new_arena<T>(&mut self, parse: impl FnOnce(Parser<'_, 's>) -> T) -> T {
+        let mut own = self.arenas.pop().unwrap_or_default();
+        let (arena, fields, depth, environment) = (&own, List::new_in(&own), self.depth, self.environment);
+        let Parser { lexer, scopes, arenas, backend, .. } = self;
+        let result = parse(Parser { arena, fields, lexer, scopes, arenas, backend: *backend, depth, environment });
+        own.reset();
+        self.arenas.push(own);
+        result
+    }
+
+    /// An empty list, with the room that most need.
+    #[inline(always)]
+    fn new_list<T>(&self) -> List<'a, T> {
+        List::with_capacity_in(2, self.arena)
+    }
+
     /// A list that starts with `first`.
     #[inline(always)]
     fn list<T>(&self, first: T) -> List<'a, T> {
-        let mut list = List::with_capacity_in(1, self.arena);
+        let mut list = self.new_list();
         list.push(first);
         list
     }
 
+    #[inline(always)]
     fn advance(&mut self) -> Result<()> {
-        self.last_line = self.current.line;
-        self.current = match self.ahead.take() {
-            Some(next) => next,
-            None => self.lexer.scan()?,
-        };
-        Ok(())
+        self.lexer.advance()
     }
 
-    fn look_ahead(&mut self) -> Result<Token> {
-        Ok(self.ahead.insert(self.lexer.scan()?).token)
-    }
-
+    #[inline(always)]
     fn place(&self) -> Place {
-        Place { line: self.last_line, next_token: self.current.start }
+        self.lexer.place()
     }
 
     #[inline(always)]
     fn at(&self, token: Token) -> bool {
-        std::mem::discriminant(&self.current.token) == std::mem::discriminant(&token)
+        self.lexer.token == token
     }
 
     #[inline(always)]
@@ -152,23 +145,27 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Result<StringId> {
-        let Token::Name(name) = self.current.token else { return Err(self.error("<name> expected")) };
+        if !self.at(Token::Name) {
+            return Err(self.error("<name> expected"));
+        }
+        let name = self.lexer.string;
         self.advance()?;
         Ok(name)
     }
 
     /// The text of a name, which is ASCII.
     fn text(&self, name: StringId) -> std::borrow::Cow<'_, str> {
-        String::from_utf8_lossy(self.lexer.strings.get(name))
+        String::from_utf8_lossy(self.lexer.interner.strings.get(name))
     }
 
     /// An error that quotes the current token.
     #[cold]
     fn error(&self, message: &str) -> Box<Error> {
-        self.lexer.error_near(&self.current, message)
+        self.lexer.error_near(message)
     }
 
     /// Counts one more level of nesting. The caller takes it off again.
+    #[inline(always)]
     fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH { Err(Error::new(None, "C stack overflow")) } else { Ok(()) }

@@ -2,11 +2,13 @@
 //!
 //! A *level* is a count of variables in scope. Compile-time constants are names but not variables: they take no
 //! register and never become upvalues.
+//!
+//! The names of all open functions are on one stack. Each string knows its topmost entry there, so that finding what
+//! a name means takes no search, not even for a global.
 
 use super::Parser;
-use crate::syntax::tree::{Attribute, Constant, Function, LabelId, List, Slot, Upvalue, Variable, VariableId};
+use crate::syntax::tree::{Attribute, Constant, Declarations, LabelId, Slot, Upvalue, Variable, VariableId};
 use crate::syntax::{Error, Result, StringId};
-use bumpalo::Bump;
 use std::ops::Range;
 
 const MAX_LOCALS: usize = 200;
@@ -20,15 +22,37 @@ pub enum Meaning {
     Constant(Constant),
 }
 
-/// A function that is being parsed.
-pub struct Scope<'a> {
-    pub function: &'a mut Function<'a>,
+/// The functions that are being parsed.
+#[derive(Default)]
+pub struct Scopes {
+    /// Outermost first, up to `depth`. The first stands for whatever enclosed the text, and those beyond are spare.
+    functions: Vec<Scope>,
+    depth: usize,
     /// The local names in scope, innermost last.
-    names: List<'a, (StringId, Meaning)>,
-    /// How many more are declared, and come into scope at the end of the current statement.
+    names: Vec<Name>,
+    /// For each string, the index of the innermost such name.
+    innermost: Vec<Option<u32>>,
+}
+
+#[derive(Clone, Copy)]
+struct Name {
+    name: StringId,
+    meaning: Meaning,
+    /// The depth of the function that declares it.
+    home: u32,
+    /// The index of the name that it hides.
+    hidden: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Scope {
+    pub declared: Declarations,
+    /// Where its own names start.
+    first_name: usize,
+    /// How many more variables are declared, and come into scope at the end of the current statement.
     pending: usize,
     /// The visible labels.
-    labels: List<'a, Label>,
+    labels: Vec<Label>,
     /// The jumps whose label has not been seen yet.
     gotos: Vec<Goto>,
     block: BlockStart,
@@ -36,7 +60,7 @@ pub struct Scope<'a> {
     pub loop_exit: Option<LabelId>,
 }
 
-/// The lengths of a scope's lists when a block began.
+/// The lengths of the lists of names, labels and jumps when a block began.
 #[derive(Default, Clone, Copy)]
 pub struct BlockStart {
     names: usize,
@@ -59,82 +83,109 @@ struct Goto {
     names: usize,
 }
 
-impl<'a> Scope<'a> {
-    fn new(arena: &'a Bump, first_line: u32) -> Self {
-        Scope {
-            function: arena.alloc(Function::new(arena, first_line)),
-            names: List::new_in(arena),
-            pending: 0,
-            labels: List::new_in(arena),
-            gotos: Vec::new(),
-            block: BlockStart::default(),
-            loop_exit: None,
-        }
-    }
-
-    /// A stand-in for whatever enclosed the text. Its upvalues are those that `load` supplies.
-    pub fn around(arena: &'a Bump, upvalues: &[StringId], constants: &[(StringId, Constant)]) -> Self {
-        let mut scope = Scope::new(arena, 0);
+impl Scopes {
+    /// Starts on a text that is given these upvalues and constants.
+    pub fn restart(&mut self, upvalues: &[StringId], constants: &[(StringId, Constant)]) {
+        self.forget_to(0);
+        self.open(0, 0);
         for (index, &name) in (0..=u8::MAX).zip(upvalues) {
-            scope.function.upvalues.push(Upvalue { name, attribute: Attribute::None, source: Slot::Upvalue(index) });
+            let source = Slot::Upvalue(index);
+            self.declared().upvalues.push(Upvalue { name, attribute: Attribute::None, source });
+            self.bind(name, Meaning::Variable(source));
         }
-        scope.names.extend(constants.iter().map(|&(name, constant)| (name, Meaning::Constant(constant))));
-        scope
+        constants.iter().for_each(|&(name, constant)| self.bind(name, Meaning::Constant(constant)));
     }
 
-    fn find(&self, name: StringId) -> Option<Meaning> {
-        if let Some(&(_, meaning)) = self.names.iter().rfind(|entry| entry.0 == name) {
-            return Some(meaning);
-        }
-        if let Some(index) = self.function.upvalues.iter().position(|upvalue| upvalue.name == name) {
-            return Some(Meaning::Variable(Slot::Upvalue(index as u8)));
-        }
-        let constants = &self.function.constants;
-        constants.iter().find(|entry| entry.0 == name).map(|entry| Meaning::Constant(entry.1))
+    pub fn enter_function(&mut self, first_line: u32) {
+        self.declared().children += 1;
+        self.open(self.depth + 1, first_line);
     }
 
-    pub fn attribute(&self, slot: Slot) -> Attribute {
-        match slot {
-            Slot::Local(id) => self.function.variables[id].attribute,
-            Slot::Upvalue(index) => self.function.upvalues[usize::from(index)].attribute,
+    fn open(&mut self, depth: usize, first_line: u32) {
+        if depth == self.functions.len() {
+            self.functions.push(Scope::default());
+        }
+        self.depth = depth;
+        let scope = &mut self.functions[depth];
+        scope.declared.restart(first_line);
+        scope.labels.clear();
+        scope.gotos.clear();
+        (scope.first_name, scope.pending, scope.loop_exit) = (self.names.len(), 0, None);
+        scope.block = BlockStart { names: scope.first_name, ..BlockStart::default() };
+    }
+
+    /// Returns what the function declared.
+    pub fn leave_function(&mut self) -> &Declarations {
+        self.forget_to(self.functions[self.depth].first_name);
+        self.depth -= 1;
+        &self.functions[self.depth + 1].declared
+    }
+
+    #[inline(always)]
+    pub fn current(&mut self) -> &mut Scope {
+        &mut self.functions[self.depth]
+    }
+
+    #[inline(always)]
+    pub fn declared(&mut self) -> &mut Declarations {
+        &mut self.current().declared
+    }
+
+    fn bind(&mut self, name: StringId, meaning: Meaning) {
+        if self.innermost.len() <= name as usize {
+            self.innermost.resize(name as usize + 1, None);
+        }
+        let hidden = self.innermost[name as usize].replace(self.names.len() as u32);
+        self.names.push(Name { name, meaning, home: self.depth as u32, hidden });
+    }
+
+    fn forget_to(&mut self, names: usize) {
+        for Name { name, hidden, .. } in self.names.drain(names..).rev() {
+            self.innermost[name as usize] = hidden;
         }
     }
 
     /// Brings the pending variables into scope.
     pub fn activate(&mut self) -> Range<VariableId> {
-        self.activate_first(self.pending)
+        self.activate_all_but(0)
     }
 
-    pub fn activate_first(&mut self, count: usize) -> Range<VariableId> {
-        let first = self.function.variables.len() - self.pending;
-        for id in first..first + count {
-            self.names.push((self.function.variables[id].name, Meaning::Variable(Slot::Local(id))));
+    pub fn activate_all_but(&mut self, left: usize) -> Range<VariableId> {
+        let scope = self.current();
+        let count = scope.declared.variables.len();
+        let variables = count - std::mem::replace(&mut scope.pending, left)..count - left;
+        for id in variables.clone() {
+            let name = self.declared().variables[id].name;
+            self.bind(name, Meaning::Variable(Slot::Local(id as u32)));
         }
-        self.pending -= count;
-        first..first + count
+        variables
     }
 
     /// Brings the pending variables into scope, the last of them as a name for `constant`.
     pub fn activate_with_constant(&mut self, constant: Constant) -> Range<VariableId> {
-        let variables = self.activate_first(self.pending - 1);
-        self.names.extend(self.function.variables.pop().map(|last| (last.name, Meaning::Constant(constant))));
-        self.pending = 0;
+        let variables = self.activate_all_but(1);
+        let last = self.declared().variables.pop().expect("one is still pending");
+        self.current().pending = 0;
+        self.bind(last.name, Meaning::Constant(constant));
         variables
     }
 
     /// Returns what to hand to `leave_block`.
+    #[inline]
     pub fn enter_block(&mut self) -> BlockStart {
-        let start = BlockStart { names: self.names.len(), labels: self.labels.len(), gotos: self.gotos.len() };
-        std::mem::replace(&mut self.block, start)
+        let scope = &mut self.functions[self.depth];
+        let start = BlockStart { names: self.names.len(), labels: scope.labels.len(), gotos: scope.gotos.len() };
+        std::mem::replace(&mut scope.block, start)
     }
 
     pub fn leave_block(&mut self, enclosing: BlockStart) {
-        let start = std::mem::replace(&mut self.block, enclosing);
-        self.names.truncate(start.names);
-        self.labels.truncate(start.labels);
-        for goto in &mut self.gotos[start.gotos..] {
+        let scope = self.current();
+        let start = std::mem::replace(&mut scope.block, enclosing);
+        scope.labels.truncate(start.labels);
+        for goto in &mut scope.gotos[start.gotos..] {
             goto.names = start.names;
         }
+        self.forget_to(start.names);
     }
 
     /// A label without a name, where the variables now in scope are.
@@ -143,23 +194,28 @@ impl<'a> Scope<'a> {
     }
 
     fn new_label_within(&mut self, names: usize) -> LabelId {
-        let level = self.names[..names].iter().filter(|entry| matches!(entry.1, Meaning::Variable(_))).count();
-        self.function.label_levels.push(level);
-        self.function.label_levels.len() - 1
+        let Scope { declared, first_name, .. } = &mut self.functions[self.depth];
+        let variables =
+            self.names[*first_name..names].iter().filter(|name| matches!(name.meaning, Meaning::Variable(_)));
+        declared.label_levels.push(variables.count());
+        declared.label_levels.len() - 1
     }
 
     /// Records a `goto`, or without a name a `break`, and returns its index.
     pub fn add_goto(&mut self, name: Option<StringId>, line: u32) -> Result<usize> {
-        let index = self.function.goto_labels.len();
-        let label = name.map_or(self.loop_exit, |name| self.find_label(name).map(|label| label.id));
-        self.function.goto_labels.push(label.unwrap_or_default());
+        let scope = &mut self.functions[self.depth];
+        let index = scope.declared.goto_labels.len();
+        let label = name.map_or(scope.loop_exit, |name| scope.find_label(name).map(|label| label.id));
+        scope.declared.goto_labels.push(label.unwrap_or_default());
         if label.is_none() {
-            check_room(&self.gotos)?;
-            self.gotos.push(Goto { name, index, line, names: self.names.len() });
+            check_room(&scope.gotos)?;
+            scope.gotos.push(Goto { name, index, line, names: self.names.len() });
         }
         Ok(index)
     }
+}
 
+impl Scope {
     fn find_label(&self, name: StringId) -> Option<&Label> {
         self.labels.iter().find(|label| label.name == name)
     }
@@ -173,95 +229,98 @@ fn check_room<T>(list: &[T]) -> Result<()> {
     }
 }
 
-impl<'a> Parser<'a> {
-    pub(super) fn enter_function(&mut self, first_line: u32) {
-        self.outer.push(std::mem::replace(&mut self.scope, Scope::new(self.arena, first_line)));
-    }
-
-    pub(super) fn leave_function(&mut self) -> Result<&'a mut Function<'a>> {
-        if let Some(&Goto { name, line, .. }) = self.scope.gotos.first() {
-            return Err(self.lexer.error(match name {
-                Some(name) => format!("no visible label '{}' for <goto> at line {line}", self.text(name)),
-                None => format!("break outside loop at line {line}"),
-            }));
-        }
-        let enclosing = self.outer.pop().expect("a function was entered");
-        Ok(std::mem::replace(&mut self.scope, enclosing).function)
+impl Parser<'_, '_> {
+    /// Fails if a jump of the current function still waits for its label.
+    pub(super) fn check_gotos(&mut self) -> Result<()> {
+        let Some(&Goto { name, line, .. }) = self.scopes.current().gotos.first() else { return Ok(()) };
+        Err(self.lexer.error(match name {
+            Some(name) => format!("no visible label '{}' for <goto> at line {line}", self.text(name)),
+            None => format!("break outside loop at line {line}"),
+        }))
     }
 
     /// Declares a variable, which stays out of scope until it is activated.
     pub(super) fn declare(&mut self, name: StringId) -> Result<VariableId> {
-        if self.scope.names.len() + self.scope.pending == MAX_LOCALS {
-            return Err(self.too_many("local variables", MAX_LOCALS, self.scope.function.first_line));
+        let (names, scope) = (self.scopes.names.len(), self.scopes.current());
+        if names - scope.first_name + scope.pending == MAX_LOCALS {
+            return Err(self.too_many("local variables", MAX_LOCALS, self.scopes.depth));
         }
-        self.scope.pending += 1;
-        let variables = &mut self.scope.function.variables;
-        variables.push(Variable { name, attribute: Attribute::None, is_captured: false });
-        Ok(variables.len() - 1)
+        scope.pending += 1;
+        scope.declared.variables.push(Variable { name, attribute: Attribute::None, is_captured: false });
+        Ok(scope.declared.variables.len() - 1)
     }
 
     /// Finds what a name means, and passes it down through the functions in between. `None` is a global.
+    #[inline(always)]
     pub(super) fn resolve(&mut self, name: StringId) -> Result<Option<Meaning>> {
-        let found = (0..=self.outer.len()).rev().find_map(|depth| Some((depth, self.scope_at(depth).find(name)?)));
-        let Some((home, mut meaning)) = found else { return Ok(None) };
-        for depth in home..self.outer.len() {
-            match meaning {
-                Meaning::Constant(constant) => {
-                    self.scope_at(depth + 1).function.constants.push((name, constant));
-                }
-                Meaning::Variable(slot) => meaning = Meaning::Variable(self.capture(depth, name, slot)?),
+        let Some(&Some(index)) = self.scopes.innermost.get(name as usize) else { return Ok(None) };
+        let (Name { meaning, home, .. }, depth) = (self.scopes.names[index as usize], self.scopes.depth);
+        Ok(Some(match meaning {
+            _ if home as usize == depth => meaning,
+            Meaning::Variable(slot) => {
+                Meaning::Variable(Slot::Upvalue(self.capture(name, slot, home as usize, depth)?))
+            }
+            Meaning::Constant(constant) => {
+                self.inherit(name, constant, home as usize);
+                meaning
+            }
+        }))
+    }
+
+    /// Notes a constant of the function at `home` in those inside it.
+    fn inherit(&mut self, name: StringId, constant: Constant, home: usize) {
+        for Scope { declared, .. } in &mut self.scopes.functions[home + 1..=self.scopes.depth] {
+            if declared.constants.iter().all(|known| known.0 != name) {
+                declared.constants.push((name, constant));
             }
         }
-        Ok(Some(meaning))
     }
 
-    fn scope_at(&mut self, depth: usize) -> &mut Scope<'a> {
-        self.outer.get_mut(depth).unwrap_or(&mut self.scope)
-    }
-
-    /// Makes a variable of the function at `depth` an upvalue of the next one in.
-    fn capture(&mut self, depth: usize, name: StringId, source: Slot) -> Result<Slot> {
-        let attribute = self.outer[depth].attribute(source);
-        if let Slot::Local(id) = source {
-            self.outer[depth].function.variables[id].is_captured = true;
+    /// The upvalue by which the function at `depth` reaches `slot` of the one at `home`.
+    fn capture(&mut self, name: StringId, slot: Slot, home: usize, depth: usize) -> Result<u8> {
+        let known = &self.scopes.functions[depth].declared.upvalues;
+        if let Some(index) = known.iter().position(|upvalue| upvalue.name == name) {
+            return Ok(index as u8);
         }
-        let function = &mut self.scope_at(depth + 1).function;
-        let (index, first_line) = (function.upvalues.len(), function.first_line);
-        function.upvalues.push(Upvalue { name, attribute, source });
+        let index = known.len();
+        let source = if depth == home + 1 { slot } else { Slot::Upvalue(self.capture(name, slot, home, depth - 1)?) };
         if index == MAX_UPVALUES {
-            return Err(self.too_many("upvalues", MAX_UPVALUES, first_line));
+            return Err(self.too_many("upvalues", MAX_UPVALUES, depth));
         }
-        Ok(Slot::Upvalue(index as u8))
+        let enclosing = &mut self.scopes.functions[depth - 1].declared;
+        if let Slot::Local(id) = source {
+            enclosing.variables[id as usize].is_captured = true;
+        }
+        let attribute = enclosing.attribute_of(source);
+        self.scopes.functions[depth].declared.upvalues.push(Upvalue { name, attribute, source });
+        Ok(index as u8)
     }
 
-    fn too_many(&self, what: &str, limit: usize, first_line: u32) -> Box<Error> {
-        let function = if first_line == 0 { "main function".into() } else { format!("function at line {first_line}") };
+    #[cold]
+    fn too_many(&self, what: &str, limit: usize, depth: usize) -> Box<Error> {
+        let line = self.scopes.functions[depth].declared.first_line;
+        let function = if line == 0 { "main function".into() } else { format!("function at line {line}") };
         self.error(&format!("too many {what} (limit is {limit}) in {function}"))
     }
 
     /// Defines a label and leads the waiting jumps to it. One that ends its block is outside the scope of that
     /// block's variables.
     pub(super) fn define_label(&mut self, name: StringId, line: u32, ends_block: bool) -> Result<LabelId> {
-        if let Some(label) = self.scope.find_label(name) {
-            return Err(self.lexer.error(format!(
-                "label '{}' already defined on line {}",
-                self.text(name),
-                label.line
-            )));
+        if let Some(&Label { line, .. }) = self.scopes.current().find_label(name) {
+            return Err(self.lexer.error(format!("label '{}' already defined on line {line}", self.text(name))));
         }
-        let scope = &mut self.scope;
-        let names = if ends_block { scope.block.names } else { scope.names.len() };
-        let id = scope.new_label_within(names);
+        let names = if ends_block { self.scopes.current().block.names } else { self.scopes.names.len() };
+        let (id, scope) = (self.scopes.new_label_within(names), self.scopes.current());
         check_room(&scope.labels)?;
         scope.labels.push(Label { name, id, line });
         let arrivals: Vec<_> = scope.gotos.extract_if(scope.block.gotos.., |goto| goto.name == Some(name)).collect();
         for goto in arrivals {
             if goto.names < names {
-                let (label, local) = (self.text(name), self.text(self.scope.names[goto.names].0));
+                let (label, local) = (self.text(name), self.text(self.scopes.names[goto.names].name));
                 let message = format!("<goto {label}> at line {} jumps into the scope of local '{local}'", goto.line);
                 return Err(self.lexer.error(message));
             }
-            self.scope.function.goto_labels[goto.index] = id;
+            self.scopes.declared().goto_labels[goto.index] = id;
         }
         Ok(id)
     }
