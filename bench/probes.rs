@@ -1,8 +1,9 @@
-//! What exact line counts cost, and whether they are exact, with each pass off in turn:
+//! What exact line counts cost, and whether they are exact, with each pass on and off:
 //! `cargo bench --bench probes -- [SCRIPT...]`.
 //!
-//! Each script runs plainly and with statistics, by turns, and the least processor time of each counts. The counts
-//! of its lines are compared with those under `--jit=off`. The exit status is 1 if any differs.
+//! Each pass is off while the others are on, and on while the others are off. Each script runs plainly and with
+//! `--jit-stats`, by turns, and the least processor time of each counts. The counts of its lines are compared with
+//! those under `--jit=off`. The exit status is 1 if any differs.
 
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -25,17 +26,35 @@ fn time_of_children() -> f64 {
     [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
 }
 
-fn run(script: &Path, option: &str, has_probes: bool) -> f64 {
+/// Gives the processor time.
+fn run(script: &Path, options: &[String], report: Option<&str>) -> f64 {
     let (before, mut command) = (time_of_children(), Command::new(env!("CARGO_BIN_EXE_offramp")));
-    command.arg(option).args(has_probes.then(|| format!("--jit-stats-json={JSON}"))).arg(script);
-    assert!(command.stdout(Stdio::null()).status().expect("offramp starts").success(), "{script:?} failed");
+    command.args(options).args(report).arg(script).stdout(Stdio::null()).stderr(Stdio::null());
+    assert!(command.status().expect("offramp starts").success(), "{script:?} failed");
     time_of_children() - before
 }
 
-/// Each line with its count, from the last run with probes.
-fn counts() -> BTreeSet<String> {
+/// Each line with its count.
+fn counts(script: &Path, options: &[String]) -> BTreeSet<String> {
+    run(script, options, Some(&format!("--jit-stats-json={JSON}")));
     let report: Value = serde_json::from_slice(&std::fs::read(JSON).expect("it was written")).expect("it is JSON");
     report["lines"].as_array().expect("it has lines").iter().map(Value::to_string).collect()
+}
+
+/// Prints the overhead and the agreement while the passes are on for which `is_on` holds. Says whether all lines agree.
+fn measure(scripts: &[(PathBuf, BTreeSet<String>)], is_on: impl Fn(&str) -> bool) -> bool {
+    let off = PASSES.into_iter().filter(|pass| !is_on(pass));
+    let options: Vec<_> = off.map(|pass| format!("--jit-param={pass}=off")).collect();
+    let (mut product, mut agreed, mut lines) = (1.0, 0, 0);
+    for (script, expected) in scripts {
+        let rounds = [(); ROUNDS].map(|()| [None, Some("--jit-stats")].map(|report| run(script, &options, report)));
+        let [plain, probed] = [0, 1].map(|side| rounds.iter().map(|round| round[side]).fold(f64::MAX, f64::min));
+        product *= probed / plain;
+        let counts = counts(script, &options);
+        (agreed, lines) = (agreed + counts.intersection(expected).count(), lines + counts.len().max(expected.len()));
+    }
+    print!(" {:.1}% | {agreed} of {lines} |", 100.0 * (product.powf(1.0 / scripts.len() as f64) - 1.0));
+    agreed == lines
 }
 
 fn main() -> std::io::Result<ExitCode> {
@@ -48,27 +67,16 @@ fn main() -> std::io::Result<ExitCode> {
         scripts.extend(std::fs::read_dir("programs/kernels")?.flatten().map(|entry| entry.path()));
         scripts.retain(|path| path.extension().is_some_and(|end| end == "lua"));
     }
-    let interpret = |script: &PathBuf| {
-        run(script, "--jit=off", true);
-        counts()
-    };
-    let (expected, mut is_exact) = (scripts.iter().map(interpret).collect::<Vec<_>>(), true);
-    println!("| Pass that is off | Overhead | On the worst | Lines that agree |\n|---|--:|--:|--:|");
-    for pass in [None].into_iter().chain(PASSES.map(Some)) {
-        let option = pass.map_or("--jit=on".into(), |pass| format!("--jit-param={pass}=off"));
-        let (mut ratios, mut agreed, mut lines) = (Vec::new(), 0, 0);
-        for (script, expected) in scripts.iter().zip(&expected) {
-            let rounds = [(); ROUNDS].map(|()| [false, true].map(|has_probes| run(script, &option, has_probes)));
-            let [plain, probed] = [0, 1].map(|side| rounds.iter().map(|round| round[side]).fold(f64::MAX, f64::min));
-            ratios.push(probed / plain);
-            let counts = counts();
-            (agreed, lines) =
-                (agreed + counts.intersection(expected).count(), lines + counts.len().max(expected.len()));
-        }
-        let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
-        let [mean, worst] = [mean, ratios.into_iter().fold(0.0, f64::max)].map(|ratio| 100.0 * (ratio - 1.0));
-        println!("| {} | {mean:.1}% | {worst:.1}% | {agreed} of {lines} |", pass.unwrap_or("none"));
-        is_exact &= agreed == lines;
+    let interpreted: Vec<_> = scripts.iter().map(|script| counts(script, &["--jit=off".into()])).collect();
+    let (scripts, mut is_exact) = (scripts.into_iter().zip(interpreted).collect::<Vec<_>>(), true);
+    println!(
+        "| Pass | Overhead when on | Lines that agree | Overhead when off | Lines that agree |\n|---|--:|--:|--:|--:|"
+    );
+    for chosen in ["all"].into_iter().chain(PASSES) {
+        print!("| {chosen} |");
+        let is_chosen = |pass: &str| chosen == "all" || chosen == pass;
+        is_exact &= measure(&scripts, is_chosen) & measure(&scripts, |pass| !is_chosen(pass));
+        println!();
     }
     Ok(if is_exact { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

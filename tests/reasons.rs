@@ -7,7 +7,7 @@ mod common;
 #[path = "common/stats.rs"]
 mod stats;
 
-use offramp::stats::{CATALOGUE, Explanation};
+use offramp::stats::{CATALOGUE, Copying, Explanation};
 use stats::{items, observe};
 
 /// What a program prints, and whether its report names the reason.
@@ -16,7 +16,10 @@ fn run(path: &str, name: &str, labels: &[&str]) -> (Vec<u8>, bool) {
     let options = source.lines().filter_map(|line| labels.iter().find_map(|label| line.strip_prefix(label)));
     let (output, json) = observe(&options.flat_map(str::split_whitespace).chain([path]).collect::<Vec<_>>());
     assert!(output.status.success(), "{path}: {}", String::from_utf8_lossy(&output.stderr));
-    let lists = ["/exits", "/invalidations", "/inlining", "/splitting/refusals", "/limits"];
+    // Copying has no count, so only a finding shows it. Its programs spend nearly all their time on it, or none.
+    let is_copying = Copying::EXPLANATIONS.iter().any(|copying| copying.name == name);
+    let counted = ["/exits", "/invalidations", "/inlining", "/splitting/refusals", "/limits"];
+    let lists = if is_copying { &["/timing/findings"][..] } else { &counted };
     (output.stdout, lists.iter().flat_map(|list| items(json.pointer(list).unwrap())).any(|item| item["reason"] == name))
 }
 

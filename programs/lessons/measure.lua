@@ -6,15 +6,13 @@ local function churn(x)
 end
 
 local function larger(x)
-  for _ = 1, 70000 do x = churn(x) end
+  for _ = 1, 70000000 do x = churn(x) end
   return x
 end
 
 local function smaller(x)
-  for _ = 1, 30000 do x = churn(x) end
+  for _ = 1, 30000000 do x = churn(x) end
   return x
 end
 
-local x = 1
-for _ = 1, 500 do x = smaller(larger(x)) end
-print(x)
+print(smaller(larger(1)))

@@ -15,7 +15,7 @@ use super::times::Times;
 use crate::jit::ir::ExitId;
 use crate::jit::record::End;
 use crate::jit::trace::TraceId;
-use crate::stats::ratio;
+use crate::stats::{Reason, ratio};
 
 /// The most seconds that one exit is blamed for. Time beyond that belongs to whatever came after it.
 const MOST_PER_LINKED_EXIT: f64 = 12e-9;
@@ -24,7 +24,7 @@ const MOST_PER_UNLINKED_EXIT: f64 = 2e-6;
 const SHADOW: u16 = 4;
 /// With fewer bytecodes than this between side exits, nothing in a trace is out of the shadow.
 const LEAST_SPACING: f64 = 40.0;
-const USUAL_SECONDS_PER_BYTECODE: f64 = 0.3e-9;
+const USUAL_SECONDS_PER_BYTECODE: f64 = 0.15e-9;
 
 #[derive(Clone, Copy)]
 struct Work {
@@ -43,14 +43,19 @@ impl Work {
 }
 
 /// The most that the failures of a guard can be blamed for.
-pub fn most_seconds(counts: &ExitFlow) -> f64 {
+pub fn most_seconds(counts: &ExitFlow, reason: Reason) -> f64 {
+    if reason == Reason::Interpreted {
+        return f64::INFINITY;
+    }
     (counts.count - counts.came_out) as f64 * MOST_PER_LINKED_EXIT + counts.came_out as f64 * MOST_PER_UNLINKED_EXIT
 }
 
 impl Run<'_> {
     pub(super) fn unlinked_cost(&self, (id, exit): (TraceId, ExitId), times: &Times) -> f64 {
         let came_out = self.flows[id as usize].exits[exit as usize].came_out as f64;
-        times.after_exits.get(&(id, exit)).map_or(0.0, |seconds| seconds.min(came_out * MOST_PER_UNLINKED_EXIT))
+        let after =
+            times.after_exits.get(&(id, exit)).map_or(0.0, |after| after.min(came_out * MOST_PER_UNLINKED_EXIT));
+        after + times.stepped.get(&(id, exit)).unwrap_or(&0.0)
     }
 
     pub(super) fn linked_cost(&self, site: &Site, times: &Times) -> f64 {
@@ -68,12 +73,14 @@ impl Run<'_> {
         }
     }
 
-    /// How many side exits a trace has had, if they come thick.
+    /// If a trace's side exits come thick: how often it may have been left against the processor's guess, or entered so.
     fn thick_exits(&self, id: TraceId) -> Option<u64> {
         let (trace, flow) = (&self.jit.traces[id as usize], &self.flows[id as usize]);
-        let exits = trace.exits.iter().zip(&flow.exits).filter(|(exit, _)| !exit.reason.is_routine());
-        Some(exits.map(|(_, exit)| exit.count).sum())
-            .filter(|&exits| ratio(flow.steps.iter().sum(), exits) < LEAST_SPACING && exits > 0)
+        let exits = || trace.exits.iter().zip(&flow.exits);
+        let side_exits = exits().filter(|(exit, _)| !exit.reason.is_routine()).map(|(_, exit)| exit.count).sum();
+        let is_thick = side_exits > 0 && ratio(flow.steps.iter().sum(), side_exits) < LEAST_SPACING;
+        let branches = exits().filter(|(exit, _)| exit.reason != Reason::TraceEnd).map(|(_, exit)| exit.count);
+        is_thick.then(|| branches.sum::<u64>() + if trace.root == id { 0 } else { flow.entries })
     }
 
     fn guard_cost(&self, id: TraceId, exit: ExitId, times: &Times) -> f64 {
@@ -94,7 +101,10 @@ impl Run<'_> {
                 (pace, self.work(id, times, |other, block| is_shadow(other) && block == in_loop).excess(pace))
             }
         };
-        let side = |&side: &TraceId| self.work(side, times, |_, _| true).excess(pace) + self.way_back(side, times);
+        let side = |&side: &TraceId| {
+            let part = self.thick_exits(side).map_or(1.0, |all| ratio(self.flows[side as usize].entries, all));
+            self.work(side, times, |_, _| true).excess(pace) * part + self.way_back(side, times)
+        };
         let cost = shadow + counts.side_traces.iter().map(side).sum::<f64>();
         cost.min((counts.count - counts.came_out) as f64 * MOST_PER_LINKED_EXIT)
     }

@@ -6,6 +6,7 @@ use crate::jit::ir::ExitId;
 use crate::jit::policy::Mark;
 use crate::jit::record::Step;
 use crate::jit::trace::{Trace, TraceId};
+use crate::runtime::ShapeId;
 use crate::stats::{ExitCount, Reason, ratio};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -27,6 +28,8 @@ pub struct Site<'a> {
     pub subject: Option<String>,
     /// Each kind of value that has been there and how often, most often first. One may have no name.
     pub kinds: Vec<(Option<String>, u64)>,
+    /// Those that its guards expect.
+    pub shapes: Vec<ShapeId>,
 }
 
 pub type Sites<'a> = BTreeMap<SiteKey, Site<'a>>;
@@ -133,17 +136,29 @@ impl<'a> Run<'a> {
         let (mut sites, mut bounds) = (Sites::new(), FxHashMap::<_, f64>::default());
         let failures = || self.taken().filter(|taken| !taken.3.is_routine());
         for (_, _, step, reason, counts) in failures() {
-            *bounds.entry(line_key(step, reason)).or_default() += cost::most_seconds(counts);
+            *bounds.entry(line_key(step, reason)).or_default() += cost::most_seconds(counts, reason);
         }
         for (id, exit, step, reason, counts) in failures() {
             let key @ (function, line, ..) = &line_key(step, reason);
             if bounds[key] >= least || is_generic(step) {
                 let subject = kinds::subject(&self.jit.traces[id as usize], exit);
                 let site = sites.entry((*function, *line, reason, subject.clone()));
-                let site =
-                    site.or_insert(Site { step, reason, failed: Vec::new(), count: 0, subject, kinds: Vec::new() });
+                let site = site.or_insert(Site {
+                    step,
+                    reason,
+                    failed: Vec::new(),
+                    count: 0,
+                    subject,
+                    kinds: Vec::new(),
+                    shapes: Vec::new(),
+                });
                 site.failed.push((id, exit));
                 site.count += counts.count;
+                if let (Reason::Interpreted, Some(came)) =
+                    (reason, &self.jit.traces[id as usize].exit_states[exit as usize].came)
+                {
+                    site.add_kind(Some(came.to_string()), counts.count);
+                }
             }
         }
         self.traces().for_each(|(id, ..)| self.add_kinds(id, &mut sites));
@@ -170,6 +185,7 @@ impl<'a> Run<'a> {
             let site = sites.get_mut(&own).expect("it is there");
             if is_last {
                 site.add_kind(kinds::expected(self.state, trace, exit), counts.arrivals - counts.count);
+                site.shapes.extend(kinds::expected_shape(trace, exit).filter(|shape| !site.shapes.contains(shape)));
             }
             let came = trace.exit_states[exit as usize].came.as_deref().filter(|_| !site.is_generic());
             site.add_kind(came.map(String::from), counts.count - asked);

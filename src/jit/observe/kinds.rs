@@ -1,8 +1,9 @@
 //! What a guard expected and what came instead, in words: `an integer`, `{x, y}`, `` `Circle:area` ``.
 
 use super::names::{self, Spot};
-use crate::bytecode::{Family, Op, describe_expression};
+use crate::bytecode::{Family, Instr, Op, Operand, describe_expression};
 use crate::jit::ir::ExitId;
+use crate::jit::record::Step;
 use crate::jit::trace::Trace;
 use crate::runtime::{Cell, Gc, Native, ShapeId, Slot, State, Table, Tag, Value, Visibility};
 use crate::stats::Reason;
@@ -69,9 +70,35 @@ fn is_on_result(trace: &Trace, exit: ExitId) -> bool {
         && !may_be_table
 }
 
+/// The register that an instruction calls or indexes.
+fn main_operand(instr: Instr) -> Option<u8> {
+    match (instr.op, instr.op.family()) {
+        (Op::Call | Op::TailCall, _) => Some(instr.a),
+        (Op::GetGlobal | Op::SetGlobal, _) => None,
+        (_, Family::Get | Family::Set) => Some(instr.b),
+        _ => None,
+    }
+}
+
+/// The type of an operand that no trace handles: a nil that is called or indexed, or a string in arithmetic.
+fn odd_operand(base: Slot, instr: Instr) -> Option<Tag> {
+    let tag = |register: u8| base.at(register).tag();
+    if let Family::Binary(_) = instr.op.family() {
+        let operands = [instr.a, instr.b, instr.c].into_iter().zip(instr.op.operands());
+        return operands
+            .filter(|operand| operand.1 == Operand::In)
+            .map(|operand| tag(operand.0))
+            .find(|&tag| tag == Tag::Str);
+    }
+    main_operand(instr).map(tag).filter(|&tag| tag == Tag::Nil)
+}
+
 /// What has just failed a guard. The state has been restored, and the guard's frame starts at `base`.
 pub fn came(state: &mut State, trace: &Trace, exit: ExitId, base: Slot) -> Option<String> {
     let (info, pc) = (trace.exits[exit as usize], state.stack.pc);
+    if info.reason == Reason::Interpreted && trace.place(exit).done == info.step {
+        return odd_operand(base, *pc).map(of_tag);
+    }
     let subject = info.subject.filter(|_| has_kinds(info.reason) && trace.place(exit).done == info.step)?;
     if !is_on_result(trace, exit) {
         let is_live = subject < trace.step(exit).frame.function.proto.live(pc);
@@ -91,16 +118,19 @@ pub fn came(state: &mut State, trace: &Trace, exit: ExitId, base: Slot) -> Optio
     Some(of_tag(state.raw_get(source.as_table()?, key).tag))
 }
 
+/// The shape that a guard lets through, while its trace keeps that alive.
+pub fn expected_shape(trace: &Trace, exit: ExitId) -> Option<ShapeId> {
+    let constant = trace.details.as_ref()?.probes.constant(exit)?;
+    trace.dependencies.shapes.iter().copied().find(|shape| u64::from(shape.0) == constant)
+}
+
 /// What a guard lets through, if that is one kind of value.
 pub fn expected(state: &State, trace: &Trace, exit: ExitId) -> Option<String> {
     let (info, details) = (trace.exits[exit as usize], trace.details.as_ref()?);
     // What a dead trace has as constants may have been freed.
     let constant = details.probes.constant(exit).filter(|_| trace.is_alive);
     match (info.reason, info.expected?) {
-        (Reason::ShapeMismatch, Tag::Table) => {
-            let is_it = |shape: &&ShapeId| Some(shape.0.into()) == constant;
-            trace.dependencies.shapes.iter().find(is_it).map(|&shape| of_shape(state, shape))
-        }
+        (Reason::ShapeMismatch, Tag::Table) => expected_shape(trace, exit).map(|shape| of_shape(state, shape)),
         (Reason::CalleeChanged, Tag::Function) => {
             let callee = trace.steps.get(info.step as usize + 1)?;
             Some(format!("`{}`", names::function(&callee.frame.function)))
@@ -118,13 +148,18 @@ pub fn expected(state: &State, trace: &Trace, exit: ExitId) -> Option<String> {
 /// The expression that a guard is about, such as `body.vx`.
 pub fn subject(trace: &Trace, exit: ExitId) -> Option<String> {
     let (step, info) = (trace.step(exit), trace.exits[exit as usize]);
-    let (function, instr) = (&step.frame.function, names::instr(step));
-    let register = info.subject.or(match (instr.op, instr.op.family()) {
-        (Op::Call | Op::TailCall, _) => Some(instr.a),
-        (Op::GetGlobal | Op::SetGlobal, _) => None,
-        (_, Family::Get | Family::Set) => Some(instr.b),
-        _ => None,
-    });
-    let (register, index) = (register.filter(|_| function.visibility == Visibility::Script)?, step.index as usize);
-    describe_expression(&function.chunk, &function.function, index + usize::from(is_on_result(trace, exit)), register)
+    match info.subject {
+        Some(register) if is_on_result(trace, exit) => expression(step, step.index as usize + 1, register),
+        register => operand(step, register),
+    }
+}
+
+/// The expression in a register as a step begins, or else the one that the step calls or indexes.
+pub fn operand(step: &Step, register: Option<u8>) -> Option<String> {
+    expression(step, step.index as usize, register.or(main_operand(names::instr(step)))?)
+}
+
+fn expression(step: &Step, index: usize, register: u8) -> Option<String> {
+    let function = Some(&step.frame.function).filter(|function| function.visibility == Visibility::Script)?;
+    describe_expression(&function.chunk, &function.function, index, register)
 }

@@ -4,6 +4,7 @@
 //! notes addresses. Everything else is worked out when a report is asked for. Nothing in this module may change what
 //! the JIT decides, so it never allocates on the Lua heap and never resets a count that the policy reads.
 
+mod advice;
 mod cost;
 mod decisions;
 mod events;
@@ -15,6 +16,7 @@ mod listing;
 mod names;
 mod probes;
 mod sampler;
+mod slow;
 #[cfg(test)]
 mod tests;
 mod times;

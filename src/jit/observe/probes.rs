@@ -3,7 +3,7 @@
 
 use crate::bytecode;
 use crate::jit::helpers;
-use crate::jit::ir::{Cond, ExitId, Ir, Op, Ref};
+use crate::jit::ir::{Cond, ExitId, Helper, Ir, Op, Ref};
 use crate::jit::record::Step;
 use crate::jit::regalloc::Emitted;
 use crate::runtime::heap::cell_size;
@@ -12,12 +12,41 @@ use crate::stats::Reason;
 /// What an object is taken to weigh if a helper makes it.
 const USUAL_BYTES: u16 = 48;
 
+/// The work of an instruction, if it is a kind that reports tell apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    Other,
+    Library,
+    Concat,
+    /// The general forms, for tables of any shape, any function, strings of any length and numbers of any sign.
+    AnyTable,
+    AnyCall,
+    LongStrings,
+    AnyNumber,
+}
+
+impl Work {
+    fn of(op: Op) -> Work {
+        use helpers::*;
+        let Op::Call(helper) = op else { return Work::Other };
+        let is = |helpers: &[&Helper]| helpers.iter().any(|&other| std::ptr::eq(helper, other));
+        match () {
+            _ if is(&[&CALL_READER, &CALL_WRITER]) => Work::Library,
+            _ if is(&[&CONCAT, &CONCAT_TWO]) => Work::Concat,
+            _ if is(&[&GET_FIELD, &SET_FIELD]) => Work::AnyTable,
+            _ if is(&[&STRINGS_EQUAL]) => Work::LongStrings,
+            _ if is(&[&INT_MOD, &INT_FLOOR_DIV, &SHIFT_LEFT]) => Work::AnyNumber,
+            _ => Work::Other,
+        }
+    }
+}
+
 /// Where an instruction came from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Probe {
     pub step: u16,
     pub is_in_loop: bool,
-    pub calls_library: bool,
+    pub work: Work,
 }
 
 pub struct Probes {
@@ -32,11 +61,11 @@ pub struct Probes {
 impl Probes {
     /// `ops` are the code of `ir`, and each starts at its offset.
     pub fn new(ir: &Ir, steps: &[Step], ops: &[Emitted], offsets: &[u32]) -> Probes {
-        let (head, library) = (ir.loop_head(), [&helpers::CALL_READER, &helpers::CALL_WRITER]);
+        let head = ir.loop_head();
         let probe = |name: Ref| Probe {
             step: ir.steps[name.index()],
             is_in_loop: head.is_some_and(|head| name > head),
-            calls_library: matches!(ir[name].op, Op::Call(helper) if library.contains(&helper)),
+            work: Work::of(ir[name].op),
         };
         let mut code: Vec<_> = offsets.iter().zip(ops).map(|(&offset, op)| (offset, probe(op.source))).collect();
         code.dedup_by_key(|run| run.1);
@@ -62,6 +91,10 @@ impl Probes {
     pub fn at(&self, offset: usize) -> Option<Probe> {
         let passed = self.code.partition_point(|run| run.0 as usize <= offset);
         Some(self.code[passed.checked_sub(1)?].1)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Probe> {
+        self.code.iter().map(|run| run.1)
     }
 
     pub fn constant(&self, exit: ExitId) -> Option<u64> {

@@ -1,10 +1,11 @@
 //! What can only be seen from inside: the traces of a JIT that is not observed, and samples that are made up.
 
+use super::probes::{Probe, Work};
 use super::sampler::Sample;
 use super::{Watch, jit_of};
 use crate::jit::emit::spill_offset;
 use crate::jit::regalloc::RESERVED_SLOTS;
-use crate::stats::{Phase, Report};
+use crate::stats::{Allocation, Phase, Report, TraceCount};
 use crate::{Options, Vm};
 
 fn run(path: &str, options: Options, watch: Option<Watch>) -> Vm {
@@ -43,34 +44,63 @@ fn observing_changes_no_trace() {
     }
 }
 
+fn is_on_spill_slot(instruction: &str) -> bool {
+    let is_on_state = instruction.contains("[rbp+") || instruction.contains("[x19, ");
+    is_on_state && (RESERVED_SLOTS..512).any(|slot| instruction.contains(&format!("{:#x}]", spill_offset(slot))))
+}
+
+fn is_store(instruction: &str) -> bool {
+    instruction.contains("], ") || instruction.contains(" str ")
+}
+
 /// Counts the instructions that touch spill slots in the disassembly, which knows nothing of the allocator.
 #[test]
 fn spills_and_reloads_are_those_in_the_machine_code() {
     let params = vec![("peeling".into(), "off".into())];
     let options = Options { stress: vec!["regs".into()], params, ..Options::default() };
     let report = run("tests/cases/many-live-values-at-exit.lua", options, Some(everything())).stats().unwrap();
-    let slots: Vec<_> = (RESERVED_SLOTS..512).map(|slot| format!("{:#x}]", spill_offset(slot))).collect();
     for trace in &report.traces {
         let rows = trace.listing.iter().flat_map(|listing| &listing.asm).map(|row| &row.text);
-        let is_on_state = |text: &&String| text.contains("[rbp+") || text.contains("[x19, ");
-        let accesses = rows.filter(is_on_state).filter(|text| slots.iter().any(|slot| text.contains(slot)));
         let (stores, loads): (Vec<_>, Vec<_>) =
-            accesses.partition(|text| text.contains("], ") || text.contains(" str "));
+            rows.filter(|text| is_on_spill_slot(text)).partition(|text| is_store(text));
         let moves = trace.regalloc.moves;
         assert_eq!((stores.len() as u64, loads.len() as u64), (moves.spills, moves.reloads), "trace {}", trace.id);
     }
     assert!(report.traces.iter().any(|trace| trace.regalloc.moves.spills > 0 && trace.regalloc.moves.reloads > 0));
 }
 
+#[test]
+fn split_edges_are_the_links_whose_code_starts_by_spilling() {
+    let options = Options { stress: vec!["regs".into()], ..Options::default() };
+    let report = run("tests/cases/builtin-argument-checks-stay.lua", options, Some(everything())).stats().unwrap();
+    let starts_by_spilling = |side: &&TraceCount| {
+        let first = side.listing.iter().flat_map(|listing| &listing.asm).find(|row| row.note != "counter");
+        first.is_some_and(|row| is_on_spill_slot(&row.text) && is_store(&row.text))
+    };
+    for trace in &report.traces {
+        let sides = || report.traces.iter().filter(|side| side.parent == Some(trace.id)).filter(starts_by_spilling);
+        let Allocation { moves, weighted, .. } = trace.regalloc;
+        assert_eq!(moves.split_edges, sides().count() as u64, "trace {}", trace.id);
+        assert_eq!(weighted.split_edges, sides().map(|side| side.entries).sum::<u64>(), "trace {}", trace.id);
+    }
+    assert!(report.traces.iter().any(|trace| trace.regalloc.weighted.split_edges > 0));
+}
+
 /// A report in which each run of a trace took `seconds`, spread evenly over its code.
 fn with_even_samples(path: &str, seconds: f64) -> Report {
+    with_samples_at(path, seconds, |_| true)
+}
+
+/// The same without the samples whose probes are not `chosen`.
+fn with_samples_at(path: &str, seconds: f64, chosen: fn(Probe) -> bool) -> Report {
     let vm = run(path, Options::default(), Some(Watch::default()));
     let (jit, mut samples) = (jit_of(&vm.state).unwrap(), Vec::new());
     for counted in vm.stats().unwrap().traces {
         let (code, traces) = (jit.traces[counted.id as usize].code.clone(), jit.traces.len() as u32);
         let (seconds, phase) = (seconds * counted.runs as f64 / code.len() as f64, Phase::Trace);
         let sample = |address| Sample { seconds, phase, address, is_in_helper: false, counter: 0, exit: 0, traces };
-        samples.extend(code.map(sample));
+        let (probes, start) = (&jit.traces[counted.id as usize].details.as_ref().unwrap().probes, code.start);
+        samples.extend(code.filter(|address| probes.at(address - start).is_some_and(chosen)).map(sample));
     }
     super::Monitor::default().report_with(&vm.state, &samples)
 }
@@ -95,8 +125,17 @@ fn the_first_finding_names_the_line_the_value_and_the_remedy() {
 }
 
 #[test]
-fn branches_and_mended_programs_get_no_advice() {
-    for name in ["side_trace_budget", "type_mismatch.after", "shape_mismatch.after"] {
+fn time_in_a_general_form_is_a_finding() {
+    for (name, reason, line) in [("polymorphism", "shape_mismatch", 8), ("long_string", "long_string", 9)] {
+        let report = with_samples_at(&format!("programs/reasons/{name}.lua"), 40e-9, |probe| probe.work != Work::Other);
+        let findings: Vec<_> = report.timing.findings.iter().map(|finding| (finding.reason, finding.at.line)).collect();
+        assert_eq!(findings.first(), Some(&(reason, line)), "{name}");
+    }
+}
+
+#[test]
+fn branches_tree_walks_and_mended_programs_get_no_advice() {
+    for name in ["side_trace_budget", "split_recursive", "type_mismatch.after", "shape_mismatch.after"] {
         let report = with_even_samples(&format!("programs/reasons/{name}.lua"), 40e-9);
         assert!(report.timing.findings.is_empty(), "{name}: {:?}", report.timing.findings);
     }

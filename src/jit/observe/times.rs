@@ -5,7 +5,7 @@
 //! bumped names the instruction.
 
 use super::names::Spot;
-use super::probes::Probe;
+use super::probes::{Probe, Work};
 use super::sampler::Sample;
 use crate::jit::Jit;
 use crate::jit::ir::ExitId;
@@ -13,7 +13,9 @@ use crate::jit::record::Step;
 use crate::jit::trace::TraceId;
 use crate::runtime::Profile;
 use crate::stats::{Phase, Reason, Shares, Stack};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// Where in a trace some time was spent.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,10 +43,12 @@ pub struct Times<'a> {
     counters: Vec<(usize, usize)>,
     places: BTreeMap<(Phase, Place), f64>,
     pub total: f64,
-    /// Without the library functions that traces call.
+    /// With the helpers and library functions that traces call.
     in_traces: BTreeMap<Point, f64>,
     /// In leaving by an exit, and in the interpreter from then until the next trace.
     pub after_exits: BTreeMap<(TraceId, ExitId), f64>,
+    /// In the one operation that an exit leaves to the interpreter.
+    pub stepped: BTreeMap<(TraceId, ExitId), f64>,
     pub compiling: BTreeMap<TraceId, f64>,
 }
 
@@ -62,9 +66,9 @@ impl Layout<'_> {
         let id = first + before.checked_sub(1)?;
         let trace = &self.jit.traces[id];
         let details = trace.details.as_ref().filter(|_| trace.code.contains(&sample.address))?;
-        let Probe { step, is_in_loop, calls_library } = details.probes.at(sample.address - trace.code.start)?;
+        let Probe { step, is_in_loop, work } = details.probes.at(sample.address - trace.code.start)?;
         let point = Point { trace: id as TraceId, step, is_in_loop, is_in_helper: sample.is_in_helper };
-        Some((if calls_library && sample.is_in_helper { Phase::Library } else { Phase::Trace }, point))
+        Some((if work == Work::Library && sample.is_in_helper { Phase::Library } else { Phase::Trace }, point))
     }
 }
 
@@ -86,10 +90,8 @@ impl<'a> Times<'a> {
                 let step = trace.exits[exit as usize].step;
                 Some((exit, Point { trace: id, step, is_in_loop: false, is_in_helper: false }))
             });
-            let is_stepped = sample.phase == Phase::Library
-                && jit.zip(exit).is_some_and(|(jit, (exit, point))| {
-                    jit.traces[point.trace as usize].exits[exit as usize].reason == Reason::Interpreted
-                });
+            let is_stepped = matches!(sample.phase, Phase::Library | Phase::Collector)
+                && exit.is_some_and(|(exit, point)| times.is_stepping(point, exit, interpreted));
             let (phase, place) = match sample.phase {
                 // What is in no trace is in the code that enters and leaves them.
                 Phase::Trace => match layout.as_ref().and_then(|layout| layout.locate(sample)) {
@@ -100,10 +102,13 @@ impl<'a> Times<'a> {
                 phase => (phase, interpreted),
             };
             match (phase, place, exit) {
-                (Phase::Trace, Some(Place::Trace(point)), _) => {
+                (Phase::Trace | Phase::Library, Some(Place::Trace(point)), _) => {
                     *times.in_traces.entry(point).or_default() += sample.seconds
                 }
-                (_, _, Some((exit, point))) if matches!(phase, Phase::Exit | Phase::Interpreter) || is_stepped => {
+                (_, _, Some((exit, point))) if is_stepped => {
+                    *times.stepped.entry((point.trace, exit)).or_default() += sample.seconds;
+                }
+                (Phase::Exit | Phase::Interpreter, _, Some((exit, point))) => {
                     *times.after_exits.entry((point.trace, exit)).or_default() += sample.seconds;
                 }
                 (Phase::Compiler, ..) => *times.compiling.entry(sample.traces).or_default() += sample.seconds,
@@ -113,6 +118,26 @@ impl<'a> Times<'a> {
             times.total += sample.seconds;
         }
         times
+    }
+
+    /// Whether the interpreter, at `place`, is running the operation that an exit at `point` has left to it.
+    fn is_stepping(&self, point: Point, exit: ExitId, place: Option<Place>) -> bool {
+        let (Some(jit), Some(Place::Interpreter(profile, index))) = (self.jit, place) else { return false };
+        let (reason, spot) = (jit.traces[point.trace as usize].exits[exit as usize].reason, Spot::of(self.step(point)));
+        reason == Reason::Interpreted
+            && spot.index == index
+            && std::ptr::eq(spot.function, &*self.profiles[profile].function)
+    }
+
+    /// The time in the interpreter in chunks whose text has been loaded many times.
+    pub fn in_repeated_chunks(&self) -> f64 {
+        const MANY: usize = 10;
+        let (mut copies, text) = (FxHashMap::<_, usize>::default(), |profile: &'a Profile| &profile.chunk.source[..]);
+        for profiles in self.profiles.chunk_by(|one, next| Rc::ptr_eq(&one.chunk, &next.chunk)) {
+            *copies.entry(text(&profiles[0])).or_default() += 1;
+        }
+        let is_repeated = |place: &(Phase, Place)| matches!(*place, (Phase::Interpreter, Place::Interpreter(profile, _)) if copies[text(&self.profiles[profile])] >= MANY);
+        self.places.iter().filter(|(place, _)| is_repeated(place)).map(|(_, seconds)| seconds).sum()
     }
 
     pub fn seconds(&self, phase: Phase) -> f64 {

@@ -1,6 +1,6 @@
 //! Traces for reports: how often each ran, how big it is, and what register allocation cost it.
 
-use super::flow::Flow;
+use super::flow::{ExitFlow, Flow};
 use super::names::{self, Spot};
 use super::{Run, listing};
 use crate::jit::emit::{Loc, Mach};
@@ -70,7 +70,14 @@ fn operations<'a>(details: &'a Details, flow: &'a Flow) -> impl Iterator<Item = 
     })
 }
 
-fn allocation(details: &Details, flow: &Flow) -> Allocation {
+/// Whether a side trace cannot leave what it takes over where it is, and so starts with a block of moves.
+fn starts_with_moves(side: &Trace) -> bool {
+    let first = side.details.iter().flat_map(|details| &details.ops).find(|op| op.role != Role::Padding);
+    first.is_some_and(|op| op.role == Role::Spill)
+}
+
+/// `split_edges` has how often each of those was taken.
+fn allocation(details: &Details, flow: &Flow, split_edges: &[u64]) -> Allocation {
     let came_out = flow.exits.iter().map(|exit| exit.came_out).sum();
     let blocks = [("entry", flow.entries), ("loop", flow.trips), ("stubs", came_out)];
     let mut blocks = blocks.map(|(name, runs)| Block { name, runs, ..Block::default() });
@@ -82,7 +89,6 @@ fn allocation(details: &Details, flow: &Flow) -> Allocation {
             Role::Reload => |moves| &mut moves.reloads,
             Role::Copy => |moves| &mut moves.copies,
             Role::Resolution => |moves| &mut moves.resolution_moves,
-            Role::Cold if details.ir[op.source].op.exit().is_some() => |moves| &mut moves.split_edges,
             Role::Work | Role::Cold | Role::Padding => continue,
         };
         *counter(&mut blocks[block].moves) += 1;
@@ -91,6 +97,8 @@ fn allocation(details: &Details, flow: &Flow) -> Allocation {
         slots[block].extend([to, from].into_iter().filter_map(slot));
         blocks[block].spill_slots = slots[block].len() as u64;
     }
+    (blocks[2].moves.split_edges, blocks[2].weighted.split_edges) =
+        (split_edges.len() as u64, split_edges.iter().sum());
     let has_loop = details.ir.loop_head().is_some();
     Allocation {
         moves: blocks.iter().map(|block| block.moves).sum(),
@@ -101,6 +109,15 @@ fn allocation(details: &Details, flow: &Flow) -> Allocation {
 }
 
 impl Run<'_> {
+    /// For each exit of a trace that has a block of moves of its own: how often that ran.
+    fn split_edges(&self, flow: &Flow) -> Vec<u64> {
+        let edge = |exit: &ExitFlow| {
+            let sides = exit.side_traces.iter().filter(|&&side| starts_with_moves(&self.jit.traces[side as usize]));
+            sides.map(|&side| self.flows[side as usize].entries).reduce(|sum, entries| sum + entries)
+        };
+        flow.exits.iter().filter_map(edge).collect()
+    }
+
     pub(super) fn trace_counts(&self, with_listings: bool) -> Vec<TraceCount> {
         let count = |(id, trace, flow): (_, &Trace, &Flow)| TraceCount {
             id,
@@ -119,7 +136,7 @@ impl Run<'_> {
                 .details
                 .as_ref()
                 .filter(|details| !details.ops.is_empty())
-                .map(|details| allocation(details, flow))
+                .map(|details| allocation(details, flow, &self.split_edges(flow)))
                 .unwrap_or_default(),
             listing: with_listings.then(|| listing::list(self.jit, id)).flatten(),
         };

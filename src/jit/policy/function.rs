@@ -19,6 +19,8 @@ pub enum Mark {
     Generic = 8,
     /// It has called a library function that needed a real frame.
     NeedsFrame = 16,
+    /// For reports: it has had a long string for a key.
+    LongKey = 128,
 }
 
 /// It outlives its prototype, for the sake of reports.

@@ -34,7 +34,11 @@ impl Recorder<'_> {
                 let int = self.integer(key)?;
                 return Some(Sym { seen: key.seen.to_int().into(), ..self.typed(Tag::Int, int) });
             }
-            Tag::Str if !key.seen.as_str()?.is_short() || table_of(table).shape.has(ShapeId::HAS_SLOTS) => return None,
+            Tag::Str if !key.seen.as_str()?.is_short() => {
+                self.frame.function.mark(self.index(), Mark::LongKey);
+                return None;
+            }
+            Tag::Str if table_of(table).shape.has(ShapeId::HAS_SLOTS) => return None,
             Tag::Str => {
                 self.expect_for(key, Reason::TypeTested);
                 self.expect_short(key);

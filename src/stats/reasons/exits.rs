@@ -34,9 +34,9 @@ reasons! {
                 shift, say, or an integer beyond 2^53 compared with a float."
             normal: "It is normal now and then. It costs time only if both ranges are common."
             advice: "Keep divisors and shift counts from changing sign, and compare large integers with integers.";
-        LongString "long_string" "A string was longer than 40 bytes, and so could not be compared by address."
+        LongString "long_string" "A string was longer than 40 bytes, and so could not be compared or looked up by address."
             normal: "It is normal in code that handles text of any length."
-            advice: "Give each long string a number or a short name once, and compare those.";
+            advice: "Give each long string a number or a short name once, and use that.";
         CountMismatch "count_mismatch" "There was another number of arguments, results or `...` values."
             normal: "It is normal in wrappers that pass on whatever they are given."
             advice: "Pass and return the same number of values every time, with nil for the missing ones.";

@@ -1,4 +1,4 @@
-//! The catalogue: why traces are left, dropped, inlined, split and cut short.
+//! The catalogue: why traces are left, dropped, inlined, split and cut short, and what makes a line slow.
 //!
 //! Each reason is declared once, with all that a user is told about it. Its name in reports, `--jit-explain`, the
 //! advice in findings and `docs/reasons.md` derive from that, and a test wants a program in `programs/reasons` for it.
@@ -50,19 +50,22 @@ macro_rules! reasons {
     };
 }
 
+mod copying;
 mod decisions;
 mod exits;
 mod invalidations;
 
+pub use copying::Copying;
 pub use decisions::{Inlining, Limit, Refusal};
 pub use exits::Reason;
 pub use invalidations::Invalidation;
 
 /// Every reason, under the title of its kind.
-pub const CATALOGUE: [(&str, &[Explanation]); 5] = [
+pub const CATALOGUE: [(&str, &[Explanation]); 6] = [
     ("exit", Reason::EXPLANATIONS),
     ("invalidation", Invalidation::EXPLANATIONS),
     ("inlining", Inlining::EXPLANATIONS),
     ("splitting", Refusal::EXPLANATIONS),
     ("limit", Limit::EXPLANATIONS),
+    ("copying", Copying::EXPLANATIONS),
 ];
