@@ -3,7 +3,7 @@
 use super::emit::{self, Counters, Loc, Mach, Request};
 use super::ir::{ExitId, Ir, Op};
 use super::link::{EntryId, EntryKind};
-use super::observe::{Detail, Probes};
+use super::observe::{Counter, Detail, Probes};
 use super::policy::{Mark, real_callers};
 use super::record::{End, Inheritance, Place, Plan, Recorder, Recording, Start};
 use super::regalloc::Role;
@@ -11,7 +11,6 @@ use super::trace::{Details, ExitState, Home, Origin, Trace, TraceId};
 use super::{Jit, Next, opt};
 use crate::runtime::{Result, State};
 use crate::stats::{Limit, Phase, Reason};
-use std::cell::Cell;
 use std::mem::take;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -177,8 +176,11 @@ impl Jit {
             recording.ir.debug_verify("removing dead code");
         }
         self.times.optimizing += watch.lap();
-        let (id, first_exit, end_count) =
-            (self.traces.len() as TraceId, self.exit_owners.len() as u32, Box::new(Cell::new(0)));
+        let (id, first_exit, end_count) = (
+            self.traces.len() as TraceId,
+            self.exit_owners.len() as u32,
+            Counter::after(self.traces.last().map(|trace| &trace.end_count)),
+        );
         let parent =
             if let Origin::Side(parent, exit) = origin { Some((&self.traces[parent as usize], exit)) } else { None };
         let ticking_parent =

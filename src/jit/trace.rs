@@ -8,7 +8,6 @@ use super::record::{Decision, Dependencies, End, Place, Step};
 use super::regalloc::Emitted;
 use crate::stats::Limit;
 use rustc_hash::FxHashSet;
-use std::cell::Cell;
 use std::ops::Range;
 
 /// Traces are numbered from 0, in the order that they are compiled.
@@ -78,7 +77,7 @@ pub struct Trace {
     /// Which version of the loop at its end it goes on in.
     pub version: u32,
     /// With statistics on: how often it has reached its end, or gone round its loop.
-    pub end_count: Box<Cell<u64>>,
+    pub end_count: super::observe::Counter,
     /// Whether the loop counts its trips in the tick register.
     pub ticks: bool,
     /// Kept only with statistics or listings on.

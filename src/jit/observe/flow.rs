@@ -20,8 +20,32 @@ use crate::jit::trace::{Origin, Trace, TraceId};
 use crate::runtime::{Profile, Visibility};
 use crate::stats::{LineCount, Position};
 use rustc_hash::FxHashMap;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+
+const COUNTERS_TOGETHER: usize = 256;
+
+/// The counter of a trace's end. Those of neighbouring traces lie side by side, so that they share cache lines.
+pub struct Counter(Rc<[Cell<u64>; COUNTERS_TOGETHER]>, usize);
+
+impl Counter {
+    /// A counter at 0, after the `newest` that there is.
+    pub fn after(newest: Option<&Counter>) -> Counter {
+        match newest {
+            Some(Counter(cells, index)) if index + 1 < COUNTERS_TOGETHER => Counter(cells.clone(), index + 1),
+            _ => Counter(Rc::new([const { Cell::new(0) }; COUNTERS_TOGETHER]), 0),
+        }
+    }
+}
+
+impl std::ops::Deref for Counter {
+    type Target = Cell<u64>;
+
+    fn deref(&self) -> &Cell<u64> {
+        &self.0[self.1]
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct ExitFlow {
@@ -96,10 +120,9 @@ fn solve(trace: &Trace, flow: &mut Flow) {
     (1..flow.steps.len()).rev().for_each(|step| flow.steps[step - 1] += flow.steps[step]);
 }
 
-/// How often the interpreter ran each instruction of a function.
+/// How often the interpreter ran each instruction of a function, but for the first, which starts it.
 fn counts(profile: &Profile) -> impl Iterator<Item = u64> {
-    let counts = profile.function.code.iter().zip(&profile.counts[..]);
-    counts.map(|(instr, count)| if starts_function(instr.op) { 0 } else { count.get() })
+    std::iter::once(0).chain(profile.counts[1..].iter().map(Cell::get))
 }
 
 pub fn interpreted(profiles: &[Profile]) -> u64 {

@@ -29,6 +29,7 @@ use crate::runtime::State;
 use crate::stats::{self, Collected, Event, Limit, LimitReached, Listing, Report, Summary, ratio};
 pub use events::Journal;
 use findings::Findings;
+pub use flow::Counter;
 use flow::Flow;
 pub use probes::Probes;
 pub use sampler::stack_pointer;
