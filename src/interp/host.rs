@@ -139,6 +139,7 @@ impl State {
         }
     }
 
+    #[inline(always)]
     fn run_tier(&mut self, trigger: Option<Pc>) -> Result<Option<Stop>> {
         let Some(mut tier) = self.tier.take() else {
             trigger.inspect(|trigger| trigger.set_countdown(i32::MAX));

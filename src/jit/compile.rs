@@ -193,7 +193,7 @@ impl Jit {
         let (ir, root) = (&recording.ir, parent.map_or(id, |(parent, _)| parent.root));
         let lowered = emit::lower(&Request {
             ir,
-            registers: self.backend.registers(),
+            registers: self.registers,
             most_registers: if self.stress.regs { 5 } else { usize::MAX },
             params,
             first_exit,

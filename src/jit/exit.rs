@@ -3,43 +3,71 @@
 use super::ir::ExitId;
 use super::policy::Mark;
 use super::recipe::{Recipe, pad_results, slot_at};
+use super::shortcut::REBUILT;
 use super::trace::TraceId;
 use super::{Jit, Next, UNLINKED_CALL, UNLINKED_RETURN};
 use crate::runtime::{Fault, Link, RawSlot, Result, Slot, State, Tag};
 use crate::stats::Reason;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// How many bytes of objects that were never made count towards a collection at a time.
 const UNMADE_BYTES: usize = 256 << 10;
 
 impl Jit {
     /// Generated code has come out with the exit `number`.
+    #[inline(always)]
     pub(super) fn leave(&mut self, state: &mut State, number: u32) -> Result<Next> {
-        let registers = self.backend.registers();
-        let base = Slot(state.saved_registers[registers.base.0 as usize] as *mut RawSlot);
+        state.activity.exit.store(number & !REBUILT, Relaxed);
+        if number < REBUILT {
+            return self.rebuild(state, number);
+        }
+        let id = self.exit_owners[(number - REBUILT) as usize];
+        let trace = &mut self.traces[id as usize];
+        let exit = (number - REBUILT - trace.first_exit) as ExitId;
+        let exit_state = &mut trace.exit_states[exit as usize];
+        exit_state.count += 1;
+        self.budget.earn();
+        // Whether such an exit is hot by now need not be asked each time.
+        if exit_state.is_routine && !exit_state.count.is_multiple_of(64) {
+            return Ok(Next::Interpret);
+        }
+        let reason = trace.exits[exit as usize].reason;
+        self.go_on(state, id, exit, reason)
+    }
+
+    /// Brings the state up to date with the registers that an ordinary exit has saved.
+    #[inline(never)]
+    fn rebuild(&mut self, state: &mut State, number: u32) -> Result<Next> {
+        let base = Slot(state.saved_registers[self.registers.base.0 as usize] as *mut RawSlot);
         if number <= UNLINKED_RETURN {
             return Ok(self.leave_unlinked(state, number, base));
         }
         let recipe = self.recipes[number as usize].get_or_insert_with(|| {
-            let (id, trace) =
-                (self.exit_owners[number as usize], &self.traces[self.exit_owners[number as usize] as usize]);
+            let id = self.exit_owners[number as usize];
+            let trace = &self.traces[id as usize];
             Box::new(Recipe::new(trace, id, (number - trace.first_exit) as ExitId))
         });
         recipe.follow(state, base, &mut self.made);
         let (id, exit, reason) = (recipe.trace, recipe.exit, recipe.reason);
         let trace = &mut self.traces[id as usize];
-        self.budget.earn();
-        let frame_base = if self.is_observed { trace.step(exit).frame.base } else { 0 };
         let exit_state = &mut trace.exit_states[exit as usize];
         exit_state.count += 1;
-        if self.is_observed {
-            let is_first = exit_state.count == 1;
-            if trace.ticks && exit_state.is_in_loop {
-                trace.end_count.update(|count| count + state.saved_registers[registers.ticks.0 as usize]);
-            }
-            if is_first {
-                self.note_first_failure(state, id, exit, slot_at(base, frame_base));
-            }
+        self.budget.earn();
+        let count = exit_state.count;
+        if trace.ticks && exit_state.is_in_loop {
+            trace.end_count.update(|count| count + state.saved_registers[self.registers.ticks.0 as usize]);
         }
+        if count == 1 && self.is_observed {
+            let frame_base = slot_at(base, trace.step(exit).frame.base);
+            self.note_first_failure(state, id, exit, frame_base);
+        }
+        if count == u64::from(self.params.hot_shortcut) && reason != Reason::TraceEnd {
+            self.add_shortcut(id, exit);
+        }
+        self.go_on(state, id, exit, reason)
+    }
+
+    fn go_on(&mut self, state: &mut State, id: TraceId, exit: ExitId, reason: Reason) -> Result<Next> {
         match reason {
             Reason::TraceEnd => {
                 return Ok(Next::Arrive(self.traces[id as usize].target.expect("it is connected")));
@@ -60,7 +88,7 @@ impl Jit {
                 _ = state.grow_ahead(state.stack.limit.since(state.stack.base.min(state.stack.limit)) + 1)
             }
             _ if self.is_exit_hot(state, id, exit) => return self.compile_side(state, id, exit),
-            _ => {}
+            _ => self.traces[id as usize].exit_states[exit as usize].is_routine = true,
         }
         Ok(Next::Interpret)
     }

@@ -19,12 +19,13 @@ pub mod policy;
 mod recipe;
 pub mod record;
 pub mod regalloc;
+mod shortcut;
 pub mod trace;
 
 use crate::bytecode::{MULTI, Op};
 use crate::runtime::{Hotness, Interrupt, Pc, Result, Slot, State, Tier};
 use crate::stats::{CompilePhases, Phase};
-use emit::{Arch, Backend, CodeMemory, Mach, Stubs};
+use emit::{Arch, Backend, CodeMemory, Mach, Registers, Stubs};
 pub use invalidate::Dropped;
 use link::Entries;
 pub use link::{Entry, EntryId, EntryKind};
@@ -56,6 +57,7 @@ pub struct Jit {
     /// Whether traces count their runs, and keep what reports need.
     pub is_observed: bool,
     backend: Box<dyn Backend>,
+    registers: &'static Registers,
     memory: CodeMemory,
     stubs: Stubs,
     /// Where traces start in code memory, after the shared code.
@@ -84,6 +86,7 @@ impl Jit {
     pub fn new(state: &mut State, mut params: Params, stress: Stress) -> std::result::Result<Jit, String> {
         if stress.eager {
             (params.hot_loop, params.hot_call, params.hot_exit, params.hot_link, params.most_thrift) = (1, 1, 1, 1, 1);
+            params.hot_shortcut = 2;
         }
         params.code_kib = params.code_kib.min(60 << 10);
         let backend = Arch::host().ok_or("there is no back end for this processor")?.backend();
@@ -104,6 +107,7 @@ impl Jit {
             params,
             stress,
             is_observed: false,
+            registers: backend.registers(),
             backend,
             first_trace_address: memory.next_address(),
             memory,
@@ -133,6 +137,10 @@ impl Jit {
 
     /// Where the interpreter is handing over.
     fn take_over(&mut self, state: &mut State, trigger: Option<Pc>) -> Next {
+        self.drop_broken(state, None);
+        if self.stress.invalidate {
+            self.drop_at_random(state);
+        }
         match trigger {
             Some(site) if site.op.is_call() => {
                 // Lay out the results as a trace's return would have.
@@ -142,10 +150,9 @@ impl Jit {
                 let base = state.stack.base.at(site.function_register()).at(1u8);
                 if site.d > 0 { Next::Run { code: site.k as usize, base } } else { Next::Interpret }
             }
-            Some(trigger) if trigger.countdown() < 0 => Next::Run {
-                code: self.stubs.enter.wrapping_add_signed(-trigger.countdown() as isize),
-                base: state.stack.base,
-            },
+            Some(trigger) if trigger.countdown() < 0 => {
+                Next::Run { code: self.trace_of(trigger), base: state.stack.base }
+            }
             Some(mut trigger) => {
                 let is_loop = trigger.op.is_back_edge();
                 let first = if is_loop { self.params.hot_loop } else { self.params.hot_call };
@@ -186,6 +193,7 @@ impl Jit {
         entry.arrivals >= self.budget.scale(self.params.hot_link) << entry.attempts.saturating_sub(4).min(24)
     }
 
+    #[inline(always)]
     fn execute(&mut self, state: &mut State, code: usize, base: Slot) -> Result<Next> {
         if self.memory.seal().is_err() {
             return Ok(Next::Interpret);
@@ -199,18 +207,19 @@ impl Jit {
         let exit = unsafe { emit::enter(&self.stubs, state, base.0, code) };
         state.frameless = false;
         state.activity.set(Phase::Exit);
-        state.activity.exit.store(exit, Relaxed);
         self.leave(state, exit)
     }
-}
 
-impl Tier for Jit {
-    fn run(&mut self, state: &mut State, trigger: Option<Pc>) -> Result<bool> {
-        self.drop_broken(state, None);
-        if self.stress.invalidate {
-            self.drop_at_random(state);
-        }
-        let mut next = self.take_over(state, trigger);
+    /// The trace that the interpreter has found at `trigger`.
+    #[inline(always)]
+    fn trace_of(&self, trigger: Pc) -> usize {
+        self.stubs.enter.wrapping_add_signed(-trigger.countdown() as isize)
+    }
+
+    /// Goes from one thing to the `next`, or starts by taking over at `trigger`, until it is the interpreter's turn.
+    #[inline(never)]
+    fn drive(&mut self, state: &mut State, next: Option<Next>, trigger: Option<Pc>) -> Result<bool> {
+        let mut next = next.unwrap_or_else(|| self.take_over(state, trigger));
         loop {
             next = match next {
                 Next::Interpret => return Ok(false),
@@ -218,6 +227,20 @@ impl Tier for Jit {
                 Next::Arrive(entry) => self.arrive(state, entry)?,
                 Next::Run { code, base } => self.execute(state, code, base)?,
             };
+        }
+    }
+}
+
+impl Tier for Jit {
+    fn run(&mut self, state: &mut State, trigger: Option<Pc>) -> Result<bool> {
+        // Most often there is a trace to run, and it comes straight back to the interpreter.
+        let is_calm = state.assumptions.broken.is_empty() && !self.stress.invalidate;
+        match trigger.filter(|trigger| is_calm && !trigger.op.is_call() && trigger.countdown() < 0) {
+            Some(trigger) => match self.execute(state, self.trace_of(trigger), state.stack.base)? {
+                Next::Interpret => Ok(false),
+                next => self.drive(state, Some(next), None),
+            },
+            None => self.drive(state, None, trigger),
         }
     }
 

@@ -43,6 +43,8 @@ pub struct ExitState {
     /// Its stub or, at the trace's end, the `Exit` itself.
     pub stub: u32,
     pub is_in_loop: bool,
+    /// Nothing has to be done after it but to see whether it is hot.
+    pub is_routine: bool,
     pub side_trace: Option<TraceId>,
     /// What a link has overwritten.
     pub patch: Option<Patch>,

@@ -40,14 +40,14 @@ impl<T: Target> Encoder<T> {
     }
 
     /// Lays out the stubs, given a function that emits each, in the order of their fields.
-    pub fn shared_code(target: T, start: usize, parts: [fn(&mut Self); 3]) -> (Vec<u8>, Stubs) {
+    pub fn shared_code(target: T, start: usize, parts: [fn(&mut Self); 4]) -> (Vec<u8>, Stubs) {
         let mut encoder = Self::new(target, start, Stubs::default(), 0);
-        let [enter, exit, call_saving] = parts.map(|emit| {
+        let [enter, exit, leave, call_saving] = parts.map(|emit| {
             let address = encoder.here();
             emit(&mut encoder);
             address
         });
-        (encoder.finish().expect("the stubs have no labels"), Stubs { enter, exit, call_saving })
+        (encoder.finish().expect("the stubs have no labels"), Stubs { enter, exit, leave, call_saving })
     }
 
     /// Places the literals. Fails if a label is missing or out of reach.

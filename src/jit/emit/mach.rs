@@ -60,6 +60,12 @@ pub struct Address {
     pub width: Width,
 }
 
+impl Address {
+    pub fn word(base: Reg, offset: i32) -> Address {
+        Address { base, index: None, offset, width: Width::U64 }
+    }
+}
+
 /// Labels are numbered from 0 in each piece of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(pub u32);
@@ -127,6 +133,8 @@ pub enum Mach {
     /// Leaves generated code through [`Stubs::exit`], which returns this number. It is as long as a `JumpTo`, or
     /// longer, so that one can be written over it.
     Exit(u32),
+    /// The same through [`Stubs::leave`], so no register is saved.
+    Return(u32),
     /// Adds 1 to the `u64` at this address.
     Count(usize),
     /// Adds 1 to the integer in the tick register.
@@ -158,8 +166,10 @@ pub struct Registers {
 pub struct Stubs {
     /// An `extern "C" fn(state, base, code) -> u32`, which sets up the two fixed registers and jumps to `code`.
     pub enter: usize,
-    /// Stores every allocatable register, `base` and `ticks` at [`Reg::saved_at`], and returns from `enter`.
+    /// Stores every allocatable register, `base` and `ticks` at [`Reg::saved_at`], and runs on into `leave`.
     pub exit: usize,
+    /// Returns from `enter`.
+    pub leave: usize,
     pub call_saving: usize,
 }
 

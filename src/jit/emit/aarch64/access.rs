@@ -41,12 +41,6 @@ macro_rules! access {
     }};
 }
 
-impl Address {
-    pub(super) fn word(base: Reg, offset: i32) -> Address {
-        Address { base, index: None, offset, width: Width::U64 }
-    }
-}
-
 impl Encoder {
     pub fn load(&mut self, to: Reg, from: Address) {
         let (place, reg) = (self.reach(from), to.number());

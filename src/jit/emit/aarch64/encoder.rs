@@ -48,9 +48,9 @@ impl Encoder {
                 self.wide_constant(X16, function as u64);
                 self.direct(BL, self.stubs.call_saving);
             }
-            Mach::Exit(number) => {
+            Mach::Exit(number) | Mach::Return(number) => {
                 self.constant(X17, number.into());
-                self.direct(B, self.stubs.exit);
+                self.direct(B, if op == Mach::Exit(number) { self.stubs.exit } else { self.stubs.leave });
             }
             Mach::Count(counter) => {
                 self.wide_constant(X16, counter as u64);

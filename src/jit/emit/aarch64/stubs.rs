@@ -26,11 +26,14 @@ impl Encoder {
         a64!(self.asm; mov X(REGISTERS.state.0), x0; mov X(REGISTERS.base.0), x1; br x2);
     }
 
-    /// The exit's number is in `w17`.
     pub fn exit(&mut self) {
         for reg in REGISTERS.saved_by_exit() {
             self.store(Address::word(REGISTERS.state, reg.saved_at()), Operand::Reg(reg));
         }
+    }
+
+    /// The exit's number is in `w17`.
+    pub fn leave(&mut self) {
         a64!(self.asm; mov w0, w17);
         self.close_frame(kept_for_caller());
     }

@@ -58,9 +58,9 @@ impl Encoder {
                 x64!(self.asm; mov rax, QWORD function as i64);
                 self.direct(CALL, self.stubs.call_saving);
             }
-            Mach::Exit(number) => {
+            Mach::Exit(number) | Mach::Return(number) => {
                 x64!(self.asm; mov eax, DWORD number as i32);
-                self.direct(JMP, self.stubs.exit);
+                self.direct(JMP, if op == Mach::Exit(number) { self.stubs.exit } else { self.stubs.leave });
             }
             Mach::Count(counter) => x64!(self.asm; mov rax, QWORD counter as i64; add QWORD [rax], 1),
             Mach::Tick => {

@@ -92,7 +92,7 @@ impl Backend for X64 {
     }
 
     fn stubs(&self, address: usize) -> (Vec<u8>, Stubs) {
-        Encoder::shared_code(*self, address, [Encoder::enter, Encoder::exit, Encoder::call_saving])
+        Encoder::shared_code(*self, address, [Encoder::enter, Encoder::exit, Encoder::leave, Encoder::call_saving])
     }
 
     fn encode(&self, ops: &[Mach], address: usize, stubs: &Stubs) -> Code {

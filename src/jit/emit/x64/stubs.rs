@@ -13,11 +13,14 @@ impl Encoder {
         x64!(self.asm; jmp rdx);
     }
 
-    /// The exit's number is in `eax`.
     pub fn exit(&mut self) {
         for reg in REGISTERS.saved_by_exit() {
             self.store(Place::at(REGISTERS.state, reg.saved_at()), reg);
         }
+    }
+
+    /// The exit's number is in `eax`.
+    pub fn leave(&mut self) {
         x64!(self.asm; pop rcx; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp; ret);
     }
 
