@@ -23,16 +23,25 @@ impl State {
         if pc.op == Op::EnterLibrary {
             return self.check_control_arguments(count);
         }
-        self.stack.top.clear_to(base.at(params));
         if pc.op == Op::EnterVararg {
-            let function = base.at(extra - 1);
-            function.below(1).set((extra - 2) as i64);
-            function.copy_from(base.below(1), 1 + params);
-            function.set_link(Tag::Function, Link::VARARG);
-            base.clear_to(base.at(params));
-            self.stack.base = function.at(1u8);
+            self.stack.base = self.move_above_varargs(base, params);
+        } else {
+            self.stack.top.clear_to(base.at(params));
         }
         Ok(())
+    }
+
+    /// Moves the frame at `base` above its arguments, which end at the top, and gives its new base.
+    #[inline]
+    pub fn move_above_varargs(&mut self, base: Slot, params: usize) -> Slot {
+        let count = self.stack.top.since(base).max(params);
+        let function = base.at(count + 1);
+        self.stack.top.clear_to(base.at(params));
+        function.below(1).set(count as i64);
+        function.copy_from(base.below(1), 1 + params);
+        function.set_link(Tag::Function, Link::VARARG);
+        base.clear_to(base.at(params));
+        function.at(1u8)
     }
 
     /// The function that starts at `pc` is hot. The tier takes over after that instruction, unless it is a library
@@ -124,7 +133,7 @@ impl State {
     }
 
     /// Returns `count` values from the running frame, to whatever called it.
-    pub(super) fn leave(&mut self, first: Slot, count: usize) -> Result<Option<Stop>> {
+    pub fn leave(&mut self, first: Slot, count: usize) -> Result<Option<Stop>> {
         let function = Frame::call_slot(self.stack.base);
         self.return_through(function, function.link(), first, count)
     }

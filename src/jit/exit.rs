@@ -121,9 +121,14 @@ impl Jit {
     fn leave_failed(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
         match state.failure.take() {
             Some(error) if !matches!(*error.0, Fault::NeedsFrame) => {
-                let (pc, function) = (state.stack.pc, state.stack.base.at(state.stack.pc.function_register()));
+                let (pc, proto) = (state.stack.pc, self.traces[id as usize].step(exit).frame.function.proto);
+                let link = match pc.op.is_call() {
+                    true => Link::new(pc, pc.function_register()),
+                    false => Link::of_metamethod(proto, pc).expect("the call was recorded"),
+                };
+                let function = state.stack.base.at(link.offset());
                 crate::interp::count(state, state.stack.base, pc);
-                function.set_link(Tag::Native, Link::new(pc, pc.function_register()));
+                function.set_link(Tag::Native, link);
                 (state.stack.base, state.stack.top) = (function.at(1u8), function.at(1 + state.arg_count));
                 Err(error)
             }

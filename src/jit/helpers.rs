@@ -4,7 +4,7 @@
 //! the trace leaves, for the interpreter to do the whole operation.
 
 use super::ir::{Class, Effect, Helper};
-use crate::bytecode::arith;
+use crate::bytecode::{MULTI, arith};
 use crate::runtime::table::{Entry, Position};
 use crate::runtime::{Gc, Outcome, Slot, State, Str, Table, Tag, Value};
 use crate::stdlib::math;
@@ -124,6 +124,16 @@ helpers! {
         state.spare = [key, value];
         position.0 as i64
     }
+
+    /// With all of the run wanted, a nil follows it, so that even an empty one has a first value.
+    MOVE_RUN: Reads fn move_run([state] to: Slot, from: Slot, count: u64, wanted: u64) -> i64 {
+        state.place_results(to, from, count as usize, wanted as u8);
+        if wanted as u8 == MULTI {
+            state.stack.top.set_tag(Tag::Nil);
+        }
+        0
+    }
+    MOVE_FRAME: Reads fn move_frame([state] base: Slot, params: u64) -> Slot { state.move_above_varargs(base, params as usize) }
 
     /// This and the next give 1 when done, and otherwise leave the error in `failure`.
     CALL_READER: Reads fn call_reader([state] function: Slot, count: u64, wanted: u64) -> i64 { call_native(state, function, count, wanted) }

@@ -10,7 +10,7 @@
 //!
 //! Every slot below the top holds a valid value, so the collector scans a stack without knowing about frames.
 
-use super::{Error, Fault, Gc, MAX_NESTING, Pc, Result, State, Tag, Value};
+use super::{Error, Fault, Gc, MAX_NESTING, Pc, Proto, Result, State, Tag, Value};
 use crate::bytecode::{Instr, MULTI, Op};
 
 /// Slots that are always there beyond the limit: for a metamethod's arguments, a native function's results, and
@@ -157,6 +157,12 @@ impl Link {
         Link(site.bits() << 16 | u64::from(offset) << 8)
     }
 
+    /// The link of a metamethod that the instruction at `site` calls first, unless that lies too far up the stack.
+    pub fn of_metamethod(proto: Gc<Proto>, site: Pc) -> Option<Link> {
+        let offset = if site.op == Op::Concat { site.b + site.c } else { proto.live(site) };
+        (proto.live(site) != MULTI).then(|| Link::new(site, offset).with(Link::SPECIAL))
+    }
+
     #[inline(always)]
     pub fn with(self, flags: u64) -> Link {
         Link(self.0 | flags)
@@ -295,7 +301,7 @@ impl State {
         let (before, in_handler) = (self.stack.bytes(), self.running_handlers > 0);
         let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
         self.heap.charge(self.stack.bytes().saturating_sub(before));
-        if self.nests_too_deep() {
+        if self.nests_too_deep() || grown.is_err() && self.metamethods_nest_deeply() {
             return Err(Error::runtime("C stack overflow"));
         }
         grown.map_err(|error| {
@@ -308,6 +314,13 @@ impl State {
     fn nests_too_deep(&self) -> bool {
         let libraries = self.visible_frames().filter(|frame| frame.proto().is_some() && !frame.is_lua());
         libraries.count() > 2 * MAX_NESTING as usize
+    }
+
+    /// Whether the reference, which calls metamethods and iterators from C, would have run out of that stack first.
+    fn metamethods_nest_deeply(&self) -> bool {
+        let from_c =
+            self.frames().filter(|frame| frame.link().has(Link::SPECIAL) || frame.link().site().op == Op::IterCall);
+        from_c.count() > MAX_NESTING as usize
     }
 
     /// Makes room for `count` slots above the frame base before they are needed, unless that would raise an error.

@@ -65,8 +65,15 @@ impl Recorder<'_> {
 
     pub(super) fn set_list(&mut self) -> Flow {
         let (table, first, start) = (self.register(self.pc.a), self.at(self.pc.a) + 1, i64::from(self.pc.d));
-        let (real, count) = (table.seen.as_table().ok_or(Halt::Interpret)?, self.run_length(first, self.pc.b)?);
+        let real = table.seen.as_table().ok_or(Halt::Interpret)?;
         self.expect(table);
+        if self.is_open(first, self.pc.b) {
+            let (address, count) = self.run_from(first, self.pc.b).rest.expect("it is open");
+            let start = self.b.int(start);
+            self.call_setter(&helpers::SET_LIST, &[table.bits, start, address, count]);
+            return Ok(());
+        }
+        let count = self.fixed_length(first, self.pc.b);
         let (last, ends_in_nil) = (start + count as i64 - 1, self.real(first + count as i32 - 1).get().is_nil());
         if count == 0 {
             return Ok(());

@@ -3,9 +3,9 @@
 //! An inlined call builds nothing. Its function, link and arguments are only dirty slots, which reach the stack if
 //! the trace is left inside the callee.
 
-use super::instruction::MAX_RUN;
+use super::runs::Run;
 use super::{Decision, Flow, Frame, Halt, Recorder, Sym};
-use crate::bytecode::{MULTI, Op};
+use crate::bytecode::{Family, MULTI, Op};
 use crate::interp::Control;
 use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
 use crate::jit::policy::{CallSite, FunctionInfo, Mark};
@@ -21,35 +21,35 @@ pub const STACK_LIMIT: usize = offset_of!(State, stack) + offset_of!(Stack, limi
 impl Recorder<'_> {
     pub(super) fn call_instruction(&mut self) -> Flow {
         let (pc, function) = (self.pc, self.at(self.pc.a));
-        let count = self.run_length(function + 1, pc.b)?;
-        let (callee, args) = (self.slot(function), self.slot_run(function + 1, count));
+        let (args, callee) = (self.run_from(function + 1, pc.b), self.slot(function));
         self.call(function, callee, args, Link::new(pc, pc.a))
     }
 
     pub(super) fn call_metamethod(&mut self, handler: Sym, args: &[Sym], negate: bool) -> Flow {
-        let live = self.frame.function.proto.live(self.pc);
-        let offset = if self.pc.op == Op::Concat { self.pc.b + self.pc.c } else { live };
-        if handler.seen.tag != Tag::Function || live == MULTI {
+        let link = Link::of_metamethod(self.frame.function.proto, self.pc).ok_or(Halt::Interpret)?;
+        // A library function has finished by the time that a branch or a closing would be recorded.
+        let is_simple = !negate && self.pc.op != Op::Close && !matches!(self.pc.op.family(), Family::Branch(_));
+        if !(handler.seen.tag == Tag::Function || handler.seen.tag == Tag::Native && is_simple) {
             return Err(Halt::Interpret);
         }
-        let link = Link::new(self.pc, offset).with(Link::SPECIAL | if negate { Link::NEGATE } else { 0 });
-        self.call(self.at(offset), handler, args.to_vec(), link)
+        let link = link.with(if negate { Link::NEGATE } else { 0 });
+        self.call(self.at(link.offset()), handler, args.to_vec().into(), link)
     }
 
     /// Calls `callee` in a frame that starts at the slot `function`. That and `args` need not be there yet.
-    pub(super) fn call(&mut self, function: i32, mut callee: Sym, mut args: Vec<Sym>, link: Link) -> Flow {
+    pub(super) fn call(&mut self, function: i32, mut callee: Sym, mut args: Run, link: Link) -> Flow {
         if callee.seen.tag == Tag::Native {
-            return self.call_native(function, callee, &args);
+            return self.call_native(function, callee, &args, link);
         } else if callee.seen.tag != Tag::Function {
-            args.insert(0, callee);
+            args.values.insert(0, callee);
             callee = self
                 .metamethod(callee, Event::Call)?
-                .filter(|handler| handler.seen.tag == Tag::Function)
+                .filter(|handler| handler.seen.tag == Tag::Function && args.rest.is_none())
                 .ok_or(Halt::Interpret)?;
         }
         let closure: Gc<Closure> = Gc::from_bits(callee.seen.bits);
         let is_tail = self.pc.op == Op::TailCall && callee.seen.is_script_function();
-        let target = if is_tail { self.call_slot()? } else { function };
+        let target = if is_tail { self.call_slot() } else { Some(function) };
         self.expect_for(callee, Reason::CalleeChanged);
         let proto = self.load(Region::Fixed, Width::U64, callee.bits, offset_of!(Closure, proto));
         let is_known = self.is_constant(callee) || self.b.constant(proto).is_some();
@@ -65,8 +65,9 @@ impl Recorder<'_> {
             } else {
                 self.guard_about(Some(callee), Cond::Eq, proto, expected, Reason::CalleeChanged);
             }
-            self.must_link = !self.decide_inlining(&info, closure, &args, is_tail).is_inlined();
+            self.must_link = !self.decide_inlining(&info, closure, &args.values, is_tail).is_inlined();
         }
+        let target = self.abandon_frame(target);
         self.start_frame(target, callee, &args, link, is_tail, info.clone());
         if !is_generic {
             return Ok(());
@@ -74,13 +75,13 @@ impl Recorder<'_> {
         let (observations, reason) = (Observations::default(), Inlining::Megamorphic);
         self.decisions.push(Decision { step: self.b.step, callee: info, observations, reason });
         self.pc = closure.proto.pc(0);
-        self.jump_to_function(proto, target + 1, args.len())
+        self.jump_to_function(proto, target + 1)
     }
 
-    /// Ends the trace by entering whichever function has the prototype `proto`, with `count` arguments at `base`.
-    pub(super) fn jump_to_function(&mut self, proto: Ref, base: i32, count: usize) -> Flow {
+    /// Ends the trace by entering whichever function has the prototype `proto`, with its arguments at `base`.
+    pub(super) fn jump_to_function(&mut self, proto: Ref, base: i32) -> Flow {
         self.flush_from(i32::MIN);
-        self.store_top(base + count as i32);
+        self.top.inspect(|&top| self.store_top(top));
         let first = self.load(Region::Fixed, Width::U64, proto, offset_of!(Proto, code));
         let entry = self.load(Region::Volatile, Width::U64, first, offset_of!(crate::bytecode::Instr, k));
         self.jump(entry, base)
@@ -90,7 +91,7 @@ impl Recorder<'_> {
         &mut self,
         slot: i32,
         callee: Sym,
-        args: &[Sym],
+        args: &Run,
         link: Link,
         is_tail: bool,
         function: Rc<FunctionInfo>,
@@ -106,7 +107,9 @@ impl Recorder<'_> {
         };
         self.slots.forget_from(slot);
         self.set_function(slot, callee.bits, word);
-        self.set_results(slot + 1, args, MULTI);
+        if is_tail || args.rest.is_none() {
+            self.put_run(slot + 1, args, MULTI);
+        }
         self.frame = Rc::new(Frame { function, base: slot + 1, call_slot: Some(slot), caller });
     }
 
@@ -146,12 +149,8 @@ impl Recorder<'_> {
     /// Guards that the stack reaches the slot `end`.
     pub(super) fn check_stack(&mut self, end: i32) -> Flow {
         if end > self.checked {
-            if !self.state.grow_ahead((end + STACK_MARGIN - self.frame.base) as usize) {
-                return Err(Halt::Interpret);
-            }
-            let (needed, limit) =
-                (self.address_of(end + STACK_MARGIN), self.load(Region::Layout, Width::U64, Ref::STATE, STACK_LIMIT));
-            self.guard(Cond::NotBelow, limit, needed, Reason::StackGrew);
+            let base = self.address_of(self.frame.base);
+            self.check_room(base, 0, end + STACK_MARGIN - self.frame.base)?;
             self.checked = end + STACK_MARGIN;
         }
         Ok(())
@@ -159,12 +158,17 @@ impl Recorder<'_> {
 
     pub(super) fn enter(&mut self) -> Flow {
         let (pc, base, params) = (self.pc, self.frame.base, i32::from(self.pc.a));
-        if pc.op == Op::Enter && self.top.is_none() && self.index_of_real(self.state.stack.top) >= base + params {
+        if pc.op == Op::EnterVararg && self.is_open(base, MULTI) {
+            return self.enter_open();
+        }
+        let stays_open = if pc.op == Op::Enter { self.top.is_none() } else { self.is_open(base, MULTI) };
+        if stays_open && self.real_length(base) >= params as usize {
             let (top, end) = (self.load_top(), self.address_of(base + params));
             self.guard(Cond::NotBelow, top, end, Reason::CountMismatch);
-            return self.check_stack(self.at(pc.b));
+            self.check_stack(self.at(pc.b))?;
+            return if pc.op == Op::Enter { Ok(()) } else { self.check_control_arguments(params) };
         }
-        let count = self.run_length(base, MULTI)? as i32;
+        let count = self.fixed_length(base, MULTI) as i32;
         let moved_base = if pc.op == Op::EnterVararg { base + count.max(params) + 2 } else { base };
         self.check_stack(moved_base + i32::from(pc.b))?;
         if pc.op == Op::EnterLibrary {
@@ -198,34 +202,6 @@ impl Recorder<'_> {
         if checked.seen.is_function() {
             self.set_results(self.frame.base, &[checked, first], 2);
         }
-        Ok(())
-    }
-
-    /// The slot with the current frame's link.
-    pub(super) fn call_slot(&mut self) -> Flow<i32> {
-        if let Some(slot) = self.frame.call_slot {
-            return Ok(slot);
-        } else if self.is(Mark::Generic) {
-            return Err(Halt::Interpret);
-        }
-        let count = self.slot(self.frame.base - 2);
-        self.guard_with(Cond::Eq, count.bits, count.seen.bits as i64, Reason::CountMismatch);
-        let slot = self.frame.base - 3 - count.seen.bits as i32;
-        self.frame = Rc::new(Frame { call_slot: Some(slot), ..(*self.frame).clone() });
-        Ok(slot)
-    }
-
-    pub(super) fn vararg(&mut self) -> Flow {
-        let (pc, first) = (self.pc, self.call_slot()? + 1 + i32::from(self.frame.function.function.params));
-        let count = (self.frame.base - 2 - first) as usize;
-        if pc.c == MULTI {
-            if count > MAX_RUN {
-                return Err(Halt::Interpret);
-            }
-            self.check_stack(self.at(pc.a) + count as i32)?;
-        }
-        let values: Vec<Sym> = self.slot_run(first, count.min(pc.c.into()));
-        self.set_results(self.at(pc.a), &values, pc.c);
         Ok(())
     }
 }

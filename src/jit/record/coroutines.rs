@@ -29,8 +29,11 @@ impl Recorder<'_> {
     }
 
     fn passed_values(&mut self, first: i32) -> Flow<Vec<Sym>> {
-        let count = self.run_length(first, MULTI)?;
-        if count > MAX_PASSED { Err(Halt::Interpret) } else { Ok(self.slot_run(first, count)) }
+        if self.real_length(first) > MAX_PASSED {
+            return Err(Halt::Interpret);
+        }
+        let count = self.fixed_length(first, MULTI);
+        Ok(self.slot_run(first, count))
     }
 
     pub(super) fn resume(&mut self) -> Flow {
@@ -64,7 +67,7 @@ impl Recorder<'_> {
         self.set_function(0, function, word);
         self.set_results(1, &values, MULTI);
         let proto = self.load(Region::Fixed, Width::U64, function, offset_of!(Closure, proto));
-        self.jump_to_function(proto, 1, values.len())
+        self.jump_to_function(proto, 1)
     }
 
     pub(super) fn suspend(&mut self) -> Flow {

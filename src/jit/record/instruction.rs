@@ -2,15 +2,11 @@
 
 use super::guards::Test;
 use super::{Flow, Halt, Recorder, Sym};
-use crate::bytecode::{Family, MULTI, Op};
+use crate::bytecode::{Family, Op};
 use crate::interp::{Operands, operands};
 use crate::jit::ir::{Binary, Cond};
-use crate::jit::policy::Mark;
 use crate::runtime::{Pc, State, Tag, Value};
 use crate::stats::Reason;
-
-/// The longest run of values that is followed one by one.
-pub const MAX_RUN: usize = 32;
 
 impl Recorder<'_> {
     pub(super) fn instruction(&mut self) -> Flow {
@@ -144,21 +140,5 @@ impl Recorder<'_> {
             let exit = self.exit_to(other, if leaves { Reason::LoopDone } else { Reason::BranchFlipped });
             self.b.guard(question, exit);
         }
-    }
-
-    /// The length of a run of values from `first` on, which an instruction gives as `count`.
-    pub(super) fn run_length(&mut self, first: i32, count: u8) -> Flow<usize> {
-        if count != MULTI {
-            return Ok(count.into());
-        } else if self.top.is_none() {
-            let end = self.index_of_real(self.state.stack.top);
-            if self.is(Mark::Generic) || end - first > MAX_RUN as i32 {
-                return Err(Halt::Interpret);
-            }
-            let (top, expected) = (self.load_top(), self.address_of(end));
-            self.guard(Cond::Eq, top, expected, Reason::CountMismatch);
-            self.top = Some(end);
-        }
-        Ok(self.top.map_or(0, |top| (top - first) as usize))
     }
 }

@@ -14,6 +14,9 @@ use crate::runtime::{Event, Gc, Meta, Native, ShapeId, SlotId, State, Str, Tag, 
 use crate::stats::Reason;
 use std::mem::offset_of;
 
+/// The most results that `string.byte` and `table.unpack` give inline.
+const MAX_SPREAD: i64 = 16;
+
 type Results = Option<Vec<Sym>>;
 type Intrinsic = fn(&mut Recorder, Gc<Native>, &[Sym]) -> Results;
 
@@ -32,6 +35,7 @@ fn find(name: &str) -> Option<Intrinsic> {
         }
         "rawget" => |r, _, args| Some(vec![r.raw_get(table(args)?, *args.get(1)?)]),
         "rawlen" => |r, _, args| Some(r.array_length(table(args)?)).and_then(|length| r.give(Tag::Int, length)),
+        "rawset" => |r, _, args| r.raw_store(table(args)?, *args.get(1)?, *args.get(2)?),
         "select" => |r, _, args| r.select(args),
         "tonumber" => |r, _, args| {
             number(args).filter(|_| args.len() == 1).inspect(|&value| r.expect(value)).map(|value| vec![value])
@@ -52,7 +56,7 @@ fn find(name: &str) -> Option<Intrinsic> {
         "math.pow" => |r, _, args| Some(vec![r.float_arith(Arith::Pow, number(args)?, number(args.get(1..)?)?)]),
         "math.random" => |r, _, args| r.random(args),
         "math.type" => |r, _, args| r.number_type(number(args)?),
-        "string.byte" => |r, _, args| r.byte_at(args).and_then(|byte| r.give(Tag::Int, byte)),
+        "string.byte" => |r, _, args| r.bytes(args),
         "string.char" => |r, _, args| r.char(args),
         "string.len" => |r, _, args| Some(r.string_length(string(args)?)).and_then(|length| r.give(Tag::Int, length)),
         "string.sub" => |r, _, args| r.substring(args),
@@ -125,6 +129,11 @@ impl Recorder<'_> {
         }
         let skipped = usize::try_from(selector.seen.as_int()?).ok()?.checked_sub(1)?;
         Some(values.iter().copied().skip(skipped).collect())
+    }
+
+    fn raw_store(&mut self, table: Sym, key: Sym, value: Sym) -> Results {
+        (!key.seen.is_nil() && key.seen.tag != Tag::Float).then(|| self.raw_set(table, key, value))?;
+        Some(vec![table])
     }
 
     fn get_metatable(&mut self, value: Sym) -> Results {
@@ -324,6 +333,30 @@ impl Recorder<'_> {
         Some(self.b.load(access(Region::Fixed, Width::U8, 0), data, offset))
     }
 
+    /// For a few bytes that are all there, with a guard on how many.
+    fn bytes(&mut self, args: &[Sym]) -> Results {
+        if let Some(byte) = self.byte_at(args) {
+            return self.give(Tag::Int, byte);
+        }
+        let (&[text, first, last], real) = (args.try_into().ok()?, string(args)?.seen.as_str()?);
+        let (seen, more) = (first.seen.as_int()?, last.seen.as_int()?.checked_sub(first.seen.as_int()?)?);
+        (seen > 0 && (1..MAX_SPREAD).contains(&more) && seen <= real.len as i64 - more && !self.is(Mark::Generic))
+            .then_some(())?;
+        self.check_stack(self.at(self.pc.a) + MAX_SPREAD as i32).ok()?;
+        [first, last].into_iter().for_each(|bound| self.expect(bound));
+        let (length, end) = (self.string_length(text), self.b.binary_with(Binary::Add, first.bits, more));
+        self.guard(Cond::Eq, last.bits, end, Reason::CountMismatch);
+        let offset = self.b.binary_with(Binary::Sub, first.bits, 1);
+        self.guard_about(Some(text), Cond::Below, offset, length, Reason::IndexOutOfBounds);
+        self.guard_about(Some(text), Cond::NotAbove, end, length, Reason::IndexOutOfBounds);
+        let data = self.load(Region::Fixed, Width::U64, text.bits, offset_of!(Str, data));
+        let byte = |index| {
+            let byte = self.b.load(access(Region::Fixed, Width::U8, index as usize), data, offset);
+            self.typed(Tag::Int, byte)
+        };
+        Some((0..=more).map(byte).collect())
+    }
+
     fn character(&mut self, byte: Ref) -> Results {
         let string = self.b.load(access(Region::Fixed, Width::U64, offset_of!(State, characters)), Ref::STATE, byte);
         self.give(Tag::Str, string)
@@ -375,7 +408,7 @@ impl Recorder<'_> {
             Some(table_of(table)).filter(|real| !real.shape.has(ShapeId::HAS_META) && !self.is(Mark::Generic))?;
         let first = bounds.first().map_or(Some(1), |first| first.seen.as_int())?;
         let last = bounds.get(1).map_or(Some(real.length()), |last| last.seen.as_int())?;
-        ((1..=real.length()).contains(&first) && last <= real.length() && last < first + 8).then_some(())?;
+        ((1..=real.length()).contains(&first) && last <= real.length() && last < first + MAX_SPREAD).then_some(())?;
         self.expect_clear(table, ShapeId::HAS_META);
         for &bound in bounds.iter().take(2) {
             self.expect_same(bound, Reason::CountMismatch);
@@ -388,7 +421,7 @@ impl Recorder<'_> {
             holds: true,
         };
         self.guard_test(test, Reason::CountMismatch);
-        self.check_stack(self.at(self.pc.a) + 8).ok()?;
+        self.check_stack(self.at(self.pc.a) + MAX_SPREAD as i32).ok()?;
         Some(
             (first..=last)
                 .map(|index| self.b.int(index))

@@ -140,7 +140,7 @@ impl Recorder<'_> {
             self.expect_same(iterator, Reason::CalleeChanged);
             return self.traverse(table, key, cursor);
         }
-        self.call(function, iterator, vec![table, key], Link::new(pc, pc.a + 4))
+        self.call(function, iterator, vec![table, key].into(), Link::new(pc, pc.a + 4))
     }
 
     pub(super) fn iter_loop(&mut self) {

@@ -26,6 +26,7 @@ mod intrinsics;
 mod loops;
 mod natives;
 mod returns;
+mod runs;
 mod slots;
 mod start;
 mod traverse;

@@ -3,11 +3,12 @@
 //! A return to a known caller only renames slots. Any other never guards on who the caller is: it leaves its results
 //! on the stack and jumps through the call instruction that the link names, whose `k` is where that caller goes on.
 
+use super::runs::Run;
 use super::{Flow, Frame, Halt, Recorder, Sym};
 use crate::bytecode::{Instr, MULTI, Op};
 use crate::jit::ir::{Binary, Cond, Region, Width};
 use crate::jit::policy::Mark;
-use crate::runtime::{Link, Tag, Value, Visibility};
+use crate::runtime::{self, Link, Tag, Value, Visibility};
 use crate::stats::Reason;
 use std::mem::offset_of;
 use std::rc::Rc;
@@ -18,29 +19,33 @@ impl Recorder<'_> {
         let (status, count) = match pc.op {
             Op::Return0 => (None, 0),
             Op::Return1 => (None, 1),
-            Op::Return => (None, self.run_length(first, pc.b)?),
-            Op::ReturnTrue => (Some(true), self.run_length(first, MULTI)?),
+            Op::Return => (None, pc.b),
+            Op::ReturnTrue => (Some(true), MULTI),
             _ => (Some(false), self.expect_nothing_to_close(first).map(|()| 1)?),
         };
-        let status = status.map(|status| self.constant(status.into()));
-        let results: Vec<_> = status.into_iter().chain(self.slot_run(first, count)).collect();
-        let slot = self.call_slot()?;
-        let (link, caller) = match self.frame.caller.clone() {
-            Some(known) => known,
-            None if self.real(slot).link().site().op == Op::CoroutineBase => {
-                return self.finish_coroutine(slot, &results);
+        let real_link = runtime::Frame::call_slot(self.state.stack.base).link();
+        let (is_special, slot) = (real_link.has(Link::SPECIAL), self.call_slot());
+        if is_special && (slot.is_none() || self.is_open(first, count)) {
+            return Err(Halt::Interpret);
+        }
+        let mut results = self.run_from(first, count);
+        results.values.splice(..0, status.map(|status| self.constant(status.into())));
+        let (slot, (link, caller)) = match (slot, self.frame.caller.clone()) {
+            (Some(slot), Some(known)) => (slot, known),
+            (Some(slot), None) if real_link.site().op == Op::CoroutineBase => {
+                return self.finish_coroutine(slot, &results.values);
             }
-            None if self.real(slot).link().has(Link::SPECIAL) => self.expect_caller(slot)?,
-            None => return self.return_to_anyone(slot, &results),
+            (Some(slot), None) if is_special => (slot, self.expect_caller(slot)?),
+            _ => return self.return_to_anyone(slot, &results),
         };
         self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
         let (site, nil) = (link.site(), self.constant(Value::NIL));
         self.pop_to(caller, slot);
         if !link.has(Link::SPECIAL) {
-            self.set_results(slot, &results, site.c);
+            self.put_run(slot, &results, site.c);
             return Ok(());
         }
-        let mut result = results.first().copied().unwrap_or(nil);
+        let mut result = results.values.first().copied().unwrap_or(nil);
         if link.has(Link::NEGATE) {
             let test = self.test_tag(result, Cond::NotAbove, Tag::False);
             result = self.boolean(test);
@@ -72,17 +77,20 @@ impl Recorder<'_> {
         ))
     }
 
-    fn return_to_anyone(&mut self, slot: i32, results: &[Sym]) -> Flow {
-        let word = self.link_word(slot);
+    fn return_to_anyone(&mut self, slot: Option<i32>, results: &Run) -> Flow {
+        let word = self.link_word_at(slot);
         self.guard_with(Cond::Clear, word, Link::SPECIAL as i64, Reason::MetamethodReturn);
-        for result in results {
+        for result in &results.values {
             self.b.materialize(result.bits);
         }
         self.charge_for_unmade();
-        self.slots.forget_from(slot);
-        self.set_results(slot, results, results.len().max(1) as u8);
+        let slot = self.abandon_frame(slot);
+        self.put_run(slot, results, MULTI);
+        if self.top == Some(slot) {
+            self.set_results(slot, &[], 1);
+        }
         self.flush_from(i32::MIN);
-        self.store_top(slot + results.len() as i32);
+        self.top.inspect(|&top| self.store_top(top));
         let shifted = self.b.binary_with(Binary::Shr, word, 16);
         let site = self.b.binary_with(Binary::And, shifted, !15);
         let continuation = self.load(Region::Volatile, Width::U64, site, offset_of!(Instr, k));

@@ -1,0 +1,48 @@
+-- Arguments, results and `...` whose number keeps changing, or is large.
+local items = {}
+for i = 1, 120 do items[i] = i % 7 == 0 and "s" .. i or i end
+local function some(count) return table.unpack(items, 1, count) end
+
+local function digest(...)
+  local sum = select("#", ...)
+  for i, value in ipairs({...}) do sum = sum * 3 % 1000003 + i * (math.type(value) and value or #tostring(value)) end
+  return sum
+end
+
+local function check(name, job)
+  local sum = 0
+  for i = 1, 1500 do sum = (sum * 31 + digest(job(i % 50 == 0 and 110 or i * 7 % 19))) % 1000003 end
+  print(name, sum)
+end
+
+local function pass(...) return ... end
+local function first(a, b) return b, a end
+local function rest(a, b, ...) return select("#", ...), a or 0, b or 0, ... end
+local function forward(...) return rest(...) end
+local function sum(a, ...) if a then return (math.type(a) and a or 1) + sum(...) end return 0 end
+local function map(f, a, ...) if a then return f(a), map(f, ...) end end
+local callable = setmetatable({}, {__call = function(_, ...) return ... end})
+local proxy = setmetatable({}, {__index = function(_, count) return some(count) end})
+
+check("pass", function(n) return pass(some(n)) end)
+check("prefix", function(n) return 1, pass(2, pass(3, some(n))) end)
+check("truncate", function(n) local a, b, c = pass(some(n)) return a, b, c end)
+check("discard", function(n) pass(some(n)) return (pass(some(n))) end)
+check("fixed", function(n) return first(some(n)) end)
+check("rest", function(n) return forward(some(n)) end)
+check("locals", function(n) return (function(...) local a, b = ... return b, a, (...) end)(some(n)) end)
+check("tail to fixed", function(n) return (function(...) return first(n, 2) end)(some(n)) end)
+check("tail to native", function(n) return (function(...) return select("#", ...) end)(some(n)) end)
+check("nothing", function(n) return (function(...) end)(some(n)) end)
+check("table", function(n) local t = {0, some(n)} return #t, t[#t] end)
+check("recursion", function(n) return sum(map(pass, some(n))) end)
+check("pcall", function(n) return pcall(pass, some(n)) end)
+check("pcall, fixed", function(n) local ok, a = pcall(pass, some(n)) pcall(pass, some(n)) return ok, a end)
+check("xpcall", function(n) return xpcall(rest, print, some(n)) end)
+check("error", function(n) return pcall(function(...) error(select("#", ...)) end, some(n)) end)
+check("callable", function(n) return callable(some(n)) end)
+check("metamethod", function(n) return proxy[n] end)
+check("coroutine", function(n) return coroutine.wrap(pass)(some(n)) end)
+check("bytes", function(n) return ("abcdefghijklmnop"):byte(n % 5, n) end)
+check("four bytes", function(n) return ("abcdefghijklmnop"):byte(n - 1, n + 2) end)
+check("deep", function(n) local function down(depth, ...) if depth == 0 then return ... end return pass(down(depth - 1, ...)) end return down(n, some(n)) end)
