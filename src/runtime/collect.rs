@@ -3,7 +3,7 @@
 //! A minor collection starts from the roots and from what the write barrier noted, and stops at old objects. A
 //! major one unmarks everything first. They are otherwise the same code.
 
-use super::heap::Pause;
+use super::heap::{Pause, prefetch};
 use super::{Assumption, Cell, Closure, Coroutine, Event, Gc, Header, Heap, Interrupt, Meta, Native, Proto};
 use super::{ShapeId, State, Str, Table, Tag, Userdata, Value};
 use std::collections::VecDeque;
@@ -40,20 +40,6 @@ impl Heap {
 }
 
 const WAITING: usize = 8;
-
-#[inline(always)]
-fn prefetch(address: u64) {
-    // SAFETY: a prefetch is only a hint, and reads nothing.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch(address as *const i8, std::arch::x86_64::_MM_HINT_T0)
-    };
-    // SAFETY: as above.
-    #[cfg(target_arch = "aarch64")]
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
-    };
-}
 
 struct Collector<'a> {
     state: &'a mut State,

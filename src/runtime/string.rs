@@ -103,15 +103,16 @@ impl State {
             return string;
         }
         let hash = self.strings.hash(bytes);
-        if let Some(string) = self.strings.find(hash, bytes) {
-            return string;
-        }
+        let vacancy = match self.strings.find(hash, bytes) {
+            Ok(string) => return string,
+            Err(vacancy) => vacancy,
+        };
         let blank = Str { header: Header::default(), hash, len: bytes.len(), data: std::ptr::null_mut() };
         let mut string = self.heap.new_object(blank, bytes.len());
         string.data = string.tail();
         // SAFETY: the object has room for the bytes behind it.
         unsafe { string.data.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        self.strings.insert(string);
+        self.strings.insert(vacancy, string);
         string
     }
 

@@ -340,6 +340,21 @@ fn prefer_huge_pages(address: usize, size: usize) {
     let _ = (address, size);
 }
 
+/// Starts to fetch memory that is about to be read.
+#[inline(always)]
+pub(super) fn prefetch(address: u64) {
+    // SAFETY: a prefetch is only a hint, and reads nothing.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address as *const i8, std::arch::x86_64::_MM_HINT_T0)
+    };
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+}
+
 fn drop_boxed(object: Value) {
     // SAFETY: `new_boxed` made it from a box of the type that its tag names, and nothing reaches it.
     unsafe {
