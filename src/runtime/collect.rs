@@ -39,16 +39,18 @@ impl Heap {
     }
 }
 
-const WAITING: usize = 8;
+/// How many objects are being fetched from memory at a time, so that the misses overlap.
+const WAITING: usize = 16;
+/// How many items of an array are reached at a time.
+const STRETCH: usize = 1024;
 
 struct Collector<'a> {
     state: &'a mut State,
     major: bool,
-    /// Marked, but not yet scanned. A list, not recursion, so that depth does not matter.
-    gray: Vec<Value>,
-    /// Reached, but not yet looked at. Each waits here while its header is fetched, so that the misses overlap.
-    waiting: [Value; WAITING],
-    next_waiting: usize,
+    /// Reached, but not yet looked at. A list, not recursion, so that depth does not matter.
+    reached: Vec<Value>,
+    /// Long arrays, each with the end of the items that have still to be reached.
+    unfinished: Vec<(Gc<Table>, usize)>,
     weak_values: Vec<Gc<Table>>,
     weak_keys: Vec<Gc<Table>>,
     /// Tables whose hash still names the object keys of deleted entries.
@@ -81,9 +83,8 @@ impl State {
         let mut collector = Collector {
             state: self,
             major,
-            gray: Vec::new(),
-            waiting: [Value::NIL; WAITING],
-            next_waiting: 0,
+            reached: Vec::new(),
+            unfinished: Vec::new(),
             weak_values,
             weak_keys,
             with_deleted_keys,
@@ -169,36 +170,37 @@ impl Collector<'_> {
                 .extend(state.characters.iter().flatten().chain(&state.event_names).map(|&string| Value::from(string)));
         }
         state.heap.remember(state.thread.into());
-        self.gray = std::mem::take(&mut state.heap.remembered);
-        if self.major {
-            self.gray.clear();
-        }
+        let remembered = std::mem::take(&mut state.heap.remembered);
         roots.into_iter().for_each(|root| self.mark(root));
+        for object in if self.major { &[][..] } else { &remembered } {
+            self.scan(*object);
+            if self.reached.len() > STRETCH {
+                self.drain();
+            }
+        }
     }
 
+    /// Has `value` marked and scanned by the next [`Self::drain`].
     #[inline(always)]
     fn mark(&mut self, value: Value) {
         if value.tag.is_object() {
-            prefetch(value.bits);
-            self.next_waiting = (self.next_waiting + 1) % WAITING;
-            let longest_waiting = std::mem::replace(&mut self.waiting[self.next_waiting], value);
-            self.mark_now(longest_waiting);
+            self.reached.push(value);
         }
     }
 
     #[inline(always)]
-    fn mark_now(&mut self, value: Value) {
+    fn visit(&mut self, value: Value) {
         let heap = &mut self.state.heap;
         if let Some(mut header) = value.header().filter(|header| header.mark != heap.epoch) {
             if let Some(string) = value.as_str() {
                 return heap.mark_string(string);
             }
             header.mark = heap.epoch;
-            self.gray.push(value);
             match value.tag {
                 Tag::Proto | Tag::Thread | Tag::Userdata => self.count_boxed(value),
                 _ => heap.mark_memory(value.bits as usize, 0),
             }
+            self.scan(value);
         }
     }
 
@@ -211,40 +213,56 @@ impl Collector<'_> {
         };
     }
 
-    /// Scans until nothing is gray.
+    /// Visits all that has been reached, and all that that leads to.
     fn drain(&mut self) {
+        let (mut waiting, mut oldest, mut next) = ([Value::NIL; WAITING], 0, 0);
         loop {
-            self.scan_gray();
-            let Some(index) = (1..=WAITING)
-                .map(|ahead| (self.next_waiting + ahead) % WAITING)
-                .find(|&index| !self.waiting[index].is_nil())
-            else {
+            while next - oldest < WAITING
+                && let Some(value) = self.reached.pop()
+            {
+                prefetch(value.bits);
+                prefetch(value.bits + 56);
+                waiting[next % WAITING] = value;
+                next += 1;
+            }
+            if oldest < next {
+                self.visit(waiting[oldest % WAITING]);
+                oldest += 1;
+            } else if let Some((table, end)) = self.unfinished.pop() {
+                self.reach_items(table, end);
+            } else {
                 return;
-            };
-            let value = std::mem::replace(&mut self.waiting[index], Value::NIL);
-            self.mark_now(value);
+            }
         }
     }
 
-    fn scan_gray(&mut self) {
-        while let Some(object) = self.gray.pop() {
-            Gc::<Header>::from_bits(object.bits).armed = 1;
-            match object.tag {
-                Tag::Table | Tag::Class => self.scan_table(Gc::from_bits(object.bits)),
-                Tag::Cell => self.mark(Gc::<Cell>::from_bits(object.bits).get()),
-                Tag::Function => {
-                    let closure = Gc::<Closure>::from_bits(object.bits);
-                    self.mark(closure.proto.into());
-                    (0..closure.count as usize).for_each(|index| self.mark((*closure.upvalue(index)).into()));
-                }
-                Tag::Native => {
-                    let native = Gc::<Native>::from_bits(object.bits);
-                    (0..native.count.into()).for_each(|index| self.mark(*native.upvalue(index)));
-                }
-                Tag::Userdata => self.mark(Gc::<Userdata>::from_bits(object.bits).metatable.into()),
-                Tag::Thread => self.scan_thread(Gc::from_bits(object.bits)),
-                _ => self.scan_proto(Gc::from_bits(object.bits)),
+    #[inline(always)]
+    fn reach_items(&mut self, table: Gc<Table>, end: usize) {
+        let start = end.saturating_sub(STRETCH);
+        if start > 0 {
+            self.unfinished.push((table, start));
+        }
+        (start..end).rev().for_each(|index| self.mark(table.item_place(index).get()));
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, object: Value) {
+        Gc::<Header>::from_bits(object.bits).armed = 1;
+        match object.tag {
+            Tag::Table | Tag::Class => self.scan_table(Gc::from_bits(object.bits)),
+            Tag::Cell => self.mark(Gc::<Cell>::from_bits(object.bits).get()),
+            Tag::Function => {
+                let closure = Gc::<Closure>::from_bits(object.bits);
+                self.mark(closure.proto.into());
+                (0..closure.count as usize).for_each(|index| self.mark((*closure.upvalue(index)).into()));
             }
+            Tag::Native => {
+                let native = Gc::<Native>::from_bits(object.bits);
+                (0..native.count.into()).for_each(|index| self.mark(*native.upvalue(index)));
+            }
+            Tag::Userdata => self.mark(Gc::<Userdata>::from_bits(object.bits).metatable.into()),
+            Tag::Thread => self.scan_thread(Gc::from_bits(object.bits)),
+            _ => self.scan_proto(Gc::from_bits(object.bits)),
         }
     }
 
@@ -263,7 +281,7 @@ impl Collector<'_> {
     fn scan_proto(&mut self, proto: Gc<Proto>) {
         if self.state.heap.is_dead(proto.strings.into()) {
             self.state.heap.old_bytes += proto.chunk_size();
-            self.mark(proto.strings.into());
+            self.visit(proto.strings.into());
         }
         proto.children.iter().for_each(|&child| self.mark(child.into()));
         proto.sites.iter().flatten().for_each(|site| self.mark_shape(site.layout.shape));
@@ -296,8 +314,10 @@ impl Collector<'_> {
             [b'k', b'v'].map(|letter| mode.is_some_and(|mode| mode.bytes().contains(&letter)));
         // Strings are values, not objects, to a weak table.
         let strong = |weak: bool, value: Value| if weak && value.tag != Tag::Str { Value::NIL } else { value };
-        for index in (0..=table.len as usize).rev() {
-            self.mark(strong(weak_values, table.item_place(index).get()));
+        if weak_values {
+            (0..=table.len as usize).for_each(|index| self.mark(strong(true, table.item_place(index).get())));
+        } else {
+            self.reach_items(table, table.len as usize + 1);
         }
         for position in (0..slots).rev() {
             let slot = if position < inline {

@@ -6,7 +6,7 @@
 //! Most strings die young. So the young ones are also listed, and a minor collection takes just those out again and
 //! puts the few survivors back. No old string's search has passed a young one, so that leaves no gap in any.
 
-use super::heap::prefetch;
+use super::heap::{prefer_huge_pages, prefetch};
 use super::{Gc, Heap, Str};
 
 const GROUP: usize = 8;
@@ -33,6 +33,21 @@ fn matches(word: u64, byte: u8) -> u64 {
 #[inline(always)]
 fn first(bits: u64) -> usize {
     bits.trailing_zeros() as usize / 8
+}
+
+/// The places of a group that hold a string.
+#[inline(always)]
+fn members(bytes: [u8; GROUP]) -> impl Iterator<Item = usize> {
+    let without_first = |&bits: &u64| Some(bits & bits.wrapping_sub(1));
+    let remaining = std::iter::successors(Some(u64::from_le_bytes(bytes) & TOP_BITS), without_first);
+    remaining.take_while(|&bits| bits != 0).map(first)
+}
+
+fn blank<T: Copy + Default>(groups: usize) -> Vec<T> {
+    let mut table = Vec::<T>::with_capacity(groups);
+    prefer_huge_pages(table.as_ptr().addr(), groups * size_of::<T>());
+    table.resize(groups, T::default());
+    table
 }
 
 #[inline(always)]
@@ -75,8 +90,7 @@ fn words(text: &[u8]) -> [u64; 2] {
 impl Interner {
     pub fn new() -> Interner {
         let seed = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0);
-        let (bytes, strings) = (vec![[EMPTY; GROUP]; MIN_GROUPS], vec![Group::default(); MIN_GROUPS]);
-        Interner { bytes, strings, used: 0, young: Vec::new(), seed }
+        Interner { bytes: blank(MIN_GROUPS), strings: blank(MIN_GROUPS), used: 0, young: Vec::new(), seed }
     }
 
     pub fn bytes(&self) -> usize {
@@ -171,27 +185,30 @@ impl Interner {
         std::mem::take(&mut self.young)
     }
 
-    fn members(&self) -> impl Iterator<Item = (usize, Gc<Str>)> {
-        let groups = self.bytes.iter().map(|&group| u64::from_le_bytes(group) & TOP_BITS).enumerate();
-        let places = groups.flat_map(|(group, bits)| {
-            let remaining = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
-            remaining.take_while(|&bits| bits != 0).map(move |bits| group * GROUP + first(bits))
-        });
-        places.filter_map(|place| Some((place, self.strings[place / GROUP].0[place % GROUP]?)))
+    fn members_of(&self, group: usize) -> impl Iterator<Item = Gc<Str>> {
+        let bytes = self.bytes.get(group).copied().unwrap_or_default();
+        members(bytes).filter_map(move |index| self.strings[group].0[index])
+    }
+
+    /// Adds old strings. Each is fetched well ahead, and then the group that its hash names.
+    fn put_all(&mut self, strings: &[Gc<Str>]) {
+        for (index, &string) in strings.iter().enumerate() {
+            strings.get(index + 16).inspect(|later| prefetch(later.bits()));
+            let group = strings.get(index + 8).map_or(0, |later| later.hash as usize & (self.bytes.len() - 1));
+            prefetch(self.bytes[group].as_ptr() as u64);
+            self.put(self.vacancy_for(string), string);
+        }
     }
 
     /// Makes the table between a quarter and a half full, with nothing vacated.
     #[cold]
     fn rebuild(&mut self) {
         let young = self.take_young();
-        let old: Vec<_> = self.members().map(|(_, string)| string).collect();
+        let old: Vec<_> = (0..self.bytes.len()).flat_map(|group| self.members_of(group)).collect();
         let groups = (2 * (old.len() + young.len()) / GROUP).next_power_of_two().max(MIN_GROUPS);
         self.strings = Vec::new();
-        (self.bytes, self.strings, self.used) = (vec![[EMPTY; GROUP]; groups], vec![Group::default(); groups], 0);
-        for (index, &string) in old.iter().enumerate() {
-            old.get(index + 16).inspect(|later| prefetch(later.bits()));
-            self.put(self.vacancy_for(string), string);
-        }
+        (self.bytes, self.strings, self.used) = (blank(groups), blank(groups), 0);
+        self.put_all(&old);
         young.into_iter().for_each(|(string, _)| self.insert(self.vacancy_for(string), string));
     }
 
@@ -199,17 +216,20 @@ impl Interner {
     pub fn sweep(&mut self, heap: &Heap, major: bool) {
         let mut young = self.take_young();
         if major {
-            let is_dead = |&(_, string): &(usize, Gc<Str>)| heap.is_dead(string.into());
-            for place in self.members().filter(is_dead).map(|(place, _)| place).collect::<Vec<_>>() {
-                let has_gap = matches(u64::from_le_bytes(self.bytes[place / GROUP]), EMPTY) != 0;
-                self.bytes.as_flattened_mut()[place] = if has_gap { EMPTY } else { VACATED };
-                self.used -= usize::from(has_gap);
+            for group in 0..self.bytes.len() {
+                self.members_of(group + 8).for_each(|later| prefetch(later.bits()));
+                let has_gap = matches(u64::from_le_bytes(self.bytes[group]), EMPTY) != 0;
+                for index in members(self.bytes[group]) {
+                    if heap.is_dead(self.strings[group].0[index].into()) {
+                        self.bytes[group][index] = if has_gap { EMPTY } else { VACATED };
+                        self.used -= usize::from(has_gap);
+                    }
+                }
             }
         }
         let is_roomy = major && self.used + young.len() < self.strings.len() / 2 && self.bytes.len() > MIN_GROUPS;
-        for (string, _) in young.drain(..).filter(|&(string, _)| !heap.is_dead(string.into())) {
-            self.put(self.vacancy_for(string), string);
-        }
+        let survivors = young.drain(..).map(|(string, _)| string).filter(|&string| !heap.is_dead(string.into()));
+        self.put_all(&survivors.collect::<Vec<_>>());
         self.young = young;
         if is_roomy {
             self.rebuild();

@@ -40,6 +40,7 @@ impl Large {
         if let Some((_, index)) = old {
             self.all[index as usize] = None;
         }
+        super::prefer_huge_pages(prefix.addr(), size + size_of::<Prefix>());
         let prefix = Gc::<Prefix>::from_bits(prefix as u64);
         // SAFETY: the allocation is big enough and aligned for a prefix.
         unsafe { prefix.as_ptr().write(Prefix { size, index: self.all.len() as u32, marked: false }) };

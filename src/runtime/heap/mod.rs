@@ -266,7 +266,8 @@ impl Heap {
         }
         let stores = self.big_stores.entry(owner.bits).or_default();
         *stores += 1;
-        if *stores > size / 16 { self.remember(owner) } else { self.keep(value) }
+        // A scan of one that does not fit the cache costs more for each item.
+        if *stores > size / if size < 1 << 15 { 16 } else { 2 } { self.remember(owner) } else { self.keep(value) }
     }
 
     /// Has the next minor collection scan `owner`.
@@ -330,11 +331,11 @@ const BIG_TABLE: usize = 256;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Asks for huge pages, which spare a big heap most of its page faults and address translations.
-fn prefer_huge_pages(address: usize, size: usize) {
+pub(super) fn prefer_huge_pages(address: usize, size: usize) {
     #[cfg(target_os = "linux")]
     if size >= HUGE_PAGE {
-        // SAFETY: it is only advice, about memory that the heap owns.
-        unsafe { libc::madvise(address as *mut _, size, libc::MADV_HUGEPAGE) };
+        // SAFETY: it is only advice, about the pages of memory that the caller owns.
+        unsafe { libc::madvise((address & !4095) as *mut _, size + address % 4096, libc::MADV_HUGEPAGE) };
     }
     #[cfg(not(target_os = "linux"))]
     let _ = (address, size);

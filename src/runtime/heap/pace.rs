@@ -112,7 +112,11 @@ impl Pace {
                 self.nursery /= 2;
             }
         }
-        let wanted = if self.generational { self.nursery.min((8 * MIB).max(live / 4)).max(MIN_NURSERY) } else { live };
+        let wanted = if self.generational {
+            self.nursery.min((live / 4).clamp(8 * MIB, 32 * MIB)).max(MIN_NURSERY)
+        } else {
+            live
+        };
         let room = self.limit.saturating_sub(live).max(self.limit / 16);
         let wanted = if self.is_stressed { self.stressed_nursery(live) } else { wanted };
         self.nursery = wanted.min(room).max(roots * 2);
