@@ -291,7 +291,7 @@ impl Jit {
 
 /// Finds each exit's branch and stub in the code.
 fn exit_states(ir: &Ir, ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Vec<ExitState> {
-    let mut states: Vec<ExitState> = ir.exits.iter().map(|_| ExitState::default()).collect();
+    let mut states: Vec<ExitState> = ir.exits.iter().map(|exit| ExitState::new(exit.reason)).collect();
     let head = ir.loop_head();
     for (op, span) in ops.iter().zip(offsets.windows(2)) {
         let Some(state) = ir[op.source].op.exit().map(|exit| &mut states[exit as usize]) else { continue };

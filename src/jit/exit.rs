@@ -3,8 +3,8 @@
 use super::ir::ExitId;
 use super::policy::Mark;
 use super::recipe::{Recipe, pad_results, slot_at};
-use super::shortcut::REBUILT;
-use super::trace::TraceId;
+use super::shortcut::{REBUILT, ROUTINE};
+use super::trace::{ExitState, TraceId};
 use super::{Jit, Next, UNLINKED_CALL, UNLINKED_RETURN};
 use crate::runtime::{Fault, Link, RawSlot, Result, Slot, State, Tag};
 use crate::stats::Reason;
@@ -17,58 +17,57 @@ impl Jit {
     /// Generated code has come out with the exit `number`.
     #[inline(always)]
     pub(super) fn leave(&mut self, state: &mut State, number: u32) -> Result<Next> {
-        state.activity.exit.store(number & !REBUILT, Relaxed);
-        if number < REBUILT {
-            return self.rebuild(state, number);
+        state.activity.exit.store(number & !(REBUILT | ROUTINE), Relaxed);
+        if number > UNLINKED_RETURN {
+            self.budget.earn();
         }
-        let id = self.exit_owners[(number - REBUILT) as usize];
+        // Whether a routine exit is hot by now need not be asked each time.
+        if number >= ROUTINE && !self.budget.is_time_to_look() {
+            Ok(Next::Interpret)
+        } else {
+            self.leave_fully(state, number)
+        }
+    }
+
+    #[inline(never)]
+    fn leave_fully(&mut self, state: &mut State, number: u32) -> Result<Next> {
+        if number <= UNLINKED_RETURN {
+            return Ok(self.leave_unlinked(state, number));
+        }
+        let (has_shortcut, number) = (number >= REBUILT, number & !(REBUILT | ROUTINE));
+        let id = self.exit_owners[number as usize];
         let trace = &mut self.traces[id as usize];
-        let exit = (number - REBUILT - trace.first_exit) as ExitId;
-        let exit_state = &mut trace.exit_states[exit as usize];
-        exit_state.count += 1;
-        self.budget.earn();
-        // Whether such an exit is hot by now need not be asked each time.
-        if exit_state.is_routine && !exit_state.count.is_multiple_of(64) {
-            return Ok(Next::Interpret);
+        let exit = (number - trace.first_exit) as ExitId;
+        if !has_shortcut {
+            trace.exit_states[exit as usize].count += 1;
+            self.rebuild(state, number, id, exit);
         }
-        let reason = trace.exits[exit as usize].reason;
-        self.go_on(state, id, exit, reason)
+        self.go_on(state, id, exit)
+    }
+
+    fn saved_base(&self, state: &State) -> Slot {
+        Slot(state.saved_registers[self.registers.base.0 as usize] as *mut RawSlot)
     }
 
     /// Brings the state up to date with the registers that an ordinary exit has saved.
-    #[inline(never)]
-    fn rebuild(&mut self, state: &mut State, number: u32) -> Result<Next> {
-        let base = Slot(state.saved_registers[self.registers.base.0 as usize] as *mut RawSlot);
-        if number <= UNLINKED_RETURN {
-            return Ok(self.leave_unlinked(state, number, base));
-        }
-        let recipe = self.recipes[number as usize].get_or_insert_with(|| {
-            let id = self.exit_owners[number as usize];
-            let trace = &self.traces[id as usize];
-            Box::new(Recipe::new(trace, id, (number - trace.first_exit) as ExitId))
-        });
+    fn rebuild(&mut self, state: &mut State, number: u32, id: TraceId, exit: ExitId) {
+        let (base, trace) = (self.saved_base(state), &self.traces[id as usize]);
+        let recipe = self.recipes[number as usize].get_or_insert_with(|| Box::new(Recipe::new(trace, exit)));
         recipe.follow(state, base, &mut self.made);
-        let (id, exit, reason) = (recipe.trace, recipe.exit, recipe.reason);
-        let trace = &mut self.traces[id as usize];
-        let exit_state = &mut trace.exit_states[exit as usize];
-        exit_state.count += 1;
-        self.budget.earn();
-        let count = exit_state.count;
-        if trace.ticks && exit_state.is_in_loop {
+        let ExitState { count, is_in_loop, .. } = trace.exit_states[exit as usize];
+        if is_in_loop && trace.ticks {
             trace.end_count.update(|count| count + state.saved_registers[self.registers.ticks.0 as usize]);
         }
         if count == 1 && self.is_observed {
-            let frame_base = slot_at(base, trace.step(exit).frame.base);
-            self.note_first_failure(state, id, exit, frame_base);
+            self.note_first_failure(state, id, exit, slot_at(base, trace.step(exit).frame.base));
         }
-        if count == u64::from(self.params.hot_shortcut) && reason != Reason::TraceEnd {
+        if count == u64::from(self.params.hot_shortcut) {
             self.add_shortcut(id, exit);
         }
-        self.go_on(state, id, exit, reason)
     }
 
-    fn go_on(&mut self, state: &mut State, id: TraceId, exit: ExitId, reason: Reason) -> Result<Next> {
-        match reason {
+    fn go_on(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
+        match self.traces[id as usize].exit_states[exit as usize].reason {
             Reason::TraceEnd => {
                 return Ok(Next::Arrive(self.traces[id as usize].target.expect("it is connected")));
             }
@@ -88,12 +87,13 @@ impl Jit {
                 _ = state.grow_ahead(state.stack.limit.since(state.stack.base.min(state.stack.limit)) + 1)
             }
             _ if self.is_exit_hot(state, id, exit) => return self.compile_side(state, id, exit),
-            _ => self.traces[id as usize].exit_states[exit as usize].is_routine = true,
+            _ => {}
         }
         Ok(Next::Interpret)
     }
 
-    fn leave_unlinked(&mut self, state: &mut State, number: u32, base: Slot) -> Next {
+    fn leave_unlinked(&mut self, state: &mut State, number: u32) -> Next {
+        let base = self.saved_base(state);
         let (function, link) = (base.below(1), base.below(1).link());
         if number == UNLINKED_CALL {
             (state.stack.base, state.stack.pc) =

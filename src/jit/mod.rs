@@ -156,11 +156,12 @@ impl Jit {
             Some(mut trigger) => {
                 let is_loop = trigger.op.is_back_edge();
                 let first = if is_loop { self.params.hot_loop } else { self.params.hot_call };
-                // Code is loaded counting down from the first threshold. Its `c` says that it has since been made to
-                // wait for the rest of what that has grown to.
-                let rest = (self.budget.scale(first) - u64::from(first)).min(1 << 30) as i32;
-                if rest > 0 && trigger.op != Op::EnterLibrary && std::mem::replace(&mut trigger.c, 1) == 0 {
-                    trigger.set_countdown(rest);
+                // Code is loaded counting down from the first threshold. Its `c` says how many more times it has since
+                // been made to wait that long, as the thresholds grew.
+                let waits = (self.budget.scale(1) - 1).min(u8::MAX.into()) as u8;
+                if waits > trigger.c && trigger.op != Op::EnterLibrary {
+                    let rest = u64::from(waits - std::mem::replace(&mut trigger.c, waits)) * u64::from(first);
+                    trigger.set_countdown(rest.min(1 << 30) as i32);
                     return Next::Interpret;
                 }
                 trigger.set_countdown(first as i32);

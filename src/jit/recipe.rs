@@ -6,10 +6,9 @@
 
 use super::emit::{Loc, spill_offset};
 use super::ir::{Access, ExitId, Ref, Width};
-use super::trace::{Home, Trace, TraceId};
+use super::trace::{Home, Trace};
 use crate::bytecode::MULTI;
 use crate::runtime::{Gc, Pc, RawSlot, Slot, State};
-use crate::stats::Reason;
 
 /// A value, as the sum of a word of the state, the address of a new object and a constant. Any may be left out.
 #[derive(Clone, Copy, Default)]
@@ -24,9 +23,6 @@ struct Source {
 type Fields = Box<[(Access, Source)]>;
 
 pub struct Recipe {
-    pub trace: TraceId,
-    pub exit: ExitId,
-    pub reason: Reason,
     /// The size class and the fields of each object to allocate.
     objects: Box<[(u8, Fields)]>,
     /// Each slot's index, payload, and word of tag and link.
@@ -49,7 +45,7 @@ pub fn pad_results(state: &mut State, site: Pc) {
 }
 
 impl Recipe {
-    pub fn new(trace: &Trace, id: TraceId, exit: ExitId) -> Recipe {
+    pub fn new(trace: &Trace, exit: ExitId) -> Recipe {
         let (snapshot, place) = (trace.snapshot(exit), trace.place(exit));
         let inside = |name: Ref, offset: i32| {
             let position = snapshot.objects.iter().position(|object| object.name == name);
@@ -73,9 +69,6 @@ impl Recipe {
             (slot.index, source(slot.bits), source(if slot.word.is_some() { slot.word } else { slot.tag }))
         });
         Recipe {
-            trace: id,
-            exit,
-            reason: trace.exits[exit as usize].reason,
             objects: objects.collect(),
             slots: slots.collect(),
             pc: place.pc,
@@ -88,9 +81,10 @@ impl Recipe {
     /// Writes the slots above `base`, and moves the state to the exit's place. `made` is scratch space.
     #[inline]
     pub fn follow(&self, state: &mut State, base: Slot, made: &mut Vec<u64>) {
-        made.clear();
-        made.push(0);
-        made.extend(self.objects.iter().map(|object| state.heap.allocate_cell(object.0.into()) as u64));
+        made.resize(1, 0);
+        for object in &self.objects {
+            made.push(state.heap.allocate_cell(object.0.into()) as u64);
+        }
         let words = &raw const *state as u64;
         let value = |Source { constant, word, object }: Source| {
             let word = *Gc::<u64>::from_bits(words + u64::from(word)) * u64::from(word != 0);

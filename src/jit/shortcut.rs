@@ -9,13 +9,16 @@ use super::emit::{Address, Loc, Mach, Operand, Registers};
 use super::ir::{Binary, ExitId, Ref};
 use super::trace::{Home, Trace, TraceId};
 use crate::runtime::{RawSlot, Stack, State};
+use crate::stats::Reason;
 use std::mem::offset_of;
 
-/// Set in the number that generated code comes out with, when a shortcut has already rebuilt the state.
-pub const REBUILT: u32 = 1 << 31;
+/// Set in the number that generated code comes out with, when a shortcut has rebuilt the state and counted the exit.
+pub const REBUILT: u32 = 1 << 30;
+/// Set as well if nothing has to be done after the exit but to see whether it is hot.
+pub const ROUTINE: u32 = 1 << 31;
 
 impl Jit {
-    /// Gives an exit its shortcut, unless it has objects to make or results to pad, or code memory is full.
+    /// Gives an exit its shortcut, unless it is to be linked, it has objects to make or results to pad, or code memory is full.
     #[cold]
     pub(super) fn add_shortcut(&mut self, id: TraceId, exit: ExitId) -> Option<()> {
         let trace = &self.traces[id as usize];
@@ -70,6 +73,18 @@ fn operations(trace: &Trace, exit: ExitId, registers: &Registers) -> Option<Vec<
         ops.push(Mach::Binary { op: Binary::Add, to: carrier, left: registers.base, right });
         ops.push(Mach::Store { to: field(offset), from: Operand::Reg(carrier) });
     }
-    ops.push(Mach::Return(trace.first_exit + u32::from(exit) + REBUILT));
+    let exit_state = &trace.exit_states[exit as usize];
+    let flags = match exit_state.reason {
+        Reason::TraceEnd => return None,
+        Reason::Interpreted
+        | Reason::LibraryFailed
+        | Reason::Invalidated
+        | Reason::Forced
+        | Reason::GcDue
+        | Reason::StackGrew => REBUILT,
+        _ => REBUILT | ROUTINE,
+    };
+    ops.push(Mach::Count(&raw const exit_state.count as usize));
+    ops.push(Mach::Return((trace.first_exit + u32::from(exit)) | flags));
     Some(ops)
 }

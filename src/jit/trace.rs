@@ -6,7 +6,7 @@ use super::link::{EntryId, Patch};
 use super::opt::{Change, Savings};
 use super::record::{Decision, Dependencies, End, Place, Step};
 use super::regalloc::Emitted;
-use crate::stats::Limit;
+use crate::stats::{Limit, Reason};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
@@ -31,8 +31,8 @@ pub enum Origin {
 }
 
 /// What has become of one exit.
-#[derive(Default)]
 pub struct ExitState {
+    pub reason: Reason,
     /// How often it has come out to Rust.
     pub count: u64,
     /// The count that it had when a recording was last tried from it.
@@ -43,14 +43,31 @@ pub struct ExitState {
     /// Its stub or, at the trace's end, the `Exit` itself.
     pub stub: u32,
     pub is_in_loop: bool,
-    /// Nothing has to be done after it but to see whether it is hot.
-    pub is_routine: bool,
+
     pub side_trace: Option<TraceId>,
     /// What a link has overwritten.
     pub patch: Option<Patch>,
     /// For reports: the count when they were last reset, and the kind of value that first failed the guard.
     pub count_at_reset: u64,
     pub came: Option<Box<str>>,
+}
+
+impl ExitState {
+    pub fn new(reason: Reason) -> ExitState {
+        ExitState {
+            reason,
+            count: 0,
+            tried_at: 0,
+            attempts: 0,
+            branch: 0..0,
+            stub: 0,
+            is_in_loop: false,
+            side_trace: None,
+            patch: None,
+            count_at_reset: 0,
+            came: None,
+        }
+    }
 }
 
 pub struct Trace {

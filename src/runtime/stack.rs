@@ -157,7 +157,7 @@ impl Link {
         Link(site.bits() << 16 | u64::from(offset) << 8)
     }
 
-    /// The link of a metamethod that the instruction at `site` calls first, unless that lies too far up the stack.
+    /// The link of the metamethod of the instruction at `site`, unless that lies too far up the stack.
     pub fn of_metamethod(proto: Gc<Proto>, site: Pc) -> Option<Link> {
         let offset = if site.op == Op::Concat { site.b + site.c } else { proto.live(site) };
         (proto.live(site) != MULTI).then(|| Link::new(site, offset).with(Link::SPECIAL))

@@ -41,6 +41,12 @@ impl Budget {
         self.exits += 1;
     }
 
+    /// True after about one exit in 64, in no short cycle that a program could fall in step with.
+    #[inline]
+    pub fn is_time_to_look(&self) -> bool {
+        self.exits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58 == 0
+    }
+
     pub fn note_flush(&mut self) {
         self.flushes += 1;
     }

@@ -61,7 +61,7 @@ params! {
     hot_call: u32 = 120, "Calls that make a function hot";
     hot_exit: u32 = 30, "Failures that earn a guard a side trace";
     hot_link: u32 = 30, "Arrivals from other traces that earn a place a trace";
-    hot_shortcut: u32 = 200, "Trips to the interpreter that earn an exit machine code of its own";
+    hot_shortcut: u32 = 2000, "Trips to the interpreter that earn an exit machine code of its own";
     thrift: u32 = 1500, "Bytecodes recorded for each time that the first four thresholds are added again";
     most_thrift: u32 = 50, "The most that those thresholds are multiplied by";
     side_traces: bool = true, "Compile the paths that hot exits take";

@@ -1,11 +1,11 @@
-//! Arithmetic, concatenation and length.
+//! Arithmetic and length.
 
 use super::{Flow, Halt, Recorder, Sym};
 use crate::bytecode::Arith;
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Class, Cond, Ref, Region, Unary, Width};
 use crate::jit::policy::Mark;
-use crate::runtime::{Event, Str, Tag, is_joinable};
+use crate::runtime::{Event, Str, Tag};
 use crate::stats::Reason;
 use std::mem::offset_of;
 
@@ -210,38 +210,5 @@ impl Recorder<'_> {
         };
         let length = self.typed(Tag::Int, length);
         self.finish_operation(self.pc, length)
-    }
-
-    pub(super) fn concat(&mut self) -> Flow {
-        let first = self.at(self.pc.b);
-        let parts = self.slot_run(first, self.pc.c.into());
-        let result = match parts[..] {
-            [left, right] if !is_joinable(left.seen.tag) || !is_joinable(right.seen.tag) => {
-                return self.binary_metamethod(Event::Concat, left, right);
-            }
-            _ if parts.iter().any(|part| !is_joinable(part.seen.tag)) => return Err(Halt::Interpret),
-            [left, right] => self.concat_two(left, right),
-            _ => {
-                parts.iter().for_each(|&part| self.expect(part));
-                self.flush_from(first);
-                let (address, count) = (self.address_of(first), self.b.int(parts.len() as i64));
-                let string = self.b.call(&helpers::CONCAT, &[address, count]);
-                self.new_string(string)
-            }
-        };
-        self.finish_operation(self.pc, result)
-    }
-
-    pub(super) fn concat_two(&mut self, left: Sym, right: Sym) -> Sym {
-        self.expect(left);
-        self.expect(right);
-        let string = self.b.call(&helpers::CONCAT_TWO, &[left.tag, left.bits, right.tag, right.bits]);
-        self.new_string(string)
-    }
-
-    /// The result of a helper that makes a string.
-    pub(super) fn new_string(&mut self, string: Ref) -> Sym {
-        self.guard_with(Cond::Ne, string, 0, Reason::LibraryFailed);
-        self.typed(Tag::Str, string)
     }
 }

@@ -1,9 +1,10 @@
 //! `<close>` variables. The list of open ones is kept as the interpreter keeps it, so that an error finds them.
 
+use super::closures::VALUE;
 use super::{Flow, Halt, Recorder};
 use crate::jit::helpers;
-use crate::jit::ir::Cond;
-use crate::runtime::{Event, Tag, Value};
+use crate::jit::ir::{Cond, Region};
+use crate::runtime::{Cell, Event, Gc, Tag, Value};
 use crate::stats::Reason;
 
 impl Recorder<'_> {
@@ -19,12 +20,14 @@ impl Recorder<'_> {
     }
 
     pub(super) fn close(&mut self) -> Flow {
-        let (value, index) = (self.register(self.pc.a), self.at(self.pc.a));
+        let (mut value, index) = (self.register(self.pc.a), self.at(self.pc.a));
         self.expect(value);
+        if value.seen.tag == Tag::Cell {
+            value = self.load_value(Region::Volatile, value.bits, VALUE, Gc::<Cell>::from_bits(value.seen.bits).get());
+            self.expect(value);
+        }
         if !value.seen.is_truthy() || value.seen.tag == Tag::Cursor {
             return Ok(());
-        } else if value.seen.tag == Tag::Cell {
-            return Err(Halt::Interpret);
         }
         let (handler, nil) = (self.metamethod(value, Event::Close)?.ok_or(Halt::Interpret)?, self.constant(Value::NIL));
         self.call_metamethod(handler, &[value, nil], false)?;

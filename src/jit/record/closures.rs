@@ -12,7 +12,7 @@ use crate::stats::{Invalidation, Reason};
 use std::mem::offset_of;
 use std::rc::Rc;
 
-const VALUE: [usize; 2] = [offset_of!(Cell, tag), offset_of!(Cell, bits)];
+pub const VALUE: [usize; 2] = [offset_of!(Cell, tag), offset_of!(Cell, bits)];
 
 /// A captured variable, as one frame sees it.
 struct Variable {

@@ -132,7 +132,8 @@ impl Recorder<'_> {
     }
 
     fn raw_store(&mut self, table: Sym, key: Sym, value: Sym) -> Results {
-        (!key.seen.is_nil() && key.seen.tag != Tag::Float).then(|| self.raw_set(table, key, value))?;
+        let is_plain = !key.seen.is_nil() && key.seen.tag != Tag::Float && !table_of(table).shape.has(ShapeId::WATCHED);
+        is_plain.then(|| self.raw_set(table, key, value))?;
         Some(vec![table])
     }
 

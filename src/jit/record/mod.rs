@@ -15,6 +15,7 @@ mod calls;
 mod closing;
 mod closures;
 mod compare;
+mod concat;
 mod coroutines;
 mod ends;
 mod fields;

@@ -38,15 +38,17 @@ impl Recorder<'_> {
             (Some(slot), None) if is_special => (slot, self.expect_caller(slot)?),
             _ => return self.return_to_anyone(slot, &results),
         };
-        self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
         let (site, nil) = (link.site(), self.constant(Value::NIL));
+        let mut result = results.values.first().copied().unwrap_or(nil);
+        if site.op == Op::Concat {
+            result = self.finish_concat(slot, link, result)?;
+        }
+        self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
         self.pop_to(caller, slot);
         if !link.has(Link::SPECIAL) {
             self.put_run(slot, &results, site.c);
             return Ok(());
-        }
-        let mut result = results.values.first().copied().unwrap_or(nil);
-        if link.has(Link::NEGATE) {
+        } else if link.has(Link::NEGATE) {
             let test = self.test_tag(result, Cond::NotAbove, Tag::False);
             result = self.boolean(test);
         }
@@ -63,8 +65,7 @@ impl Recorder<'_> {
     fn expect_caller(&mut self, slot: i32) -> Flow<(Link, Rc<Frame>)> {
         let link = self.real(slot).link();
         let (site, offset) = (link.site(), link.offset());
-        let is_unfinished_concat = site.op == Op::Concat && offset != site.b + 2;
-        if self.is(Mark::Generic) || offset == Link::FAR || matches!(site.op, Op::Unwind) || is_unfinished_concat {
+        if self.is(Mark::Generic) || offset == Link::FAR || site.op == Op::Unwind {
             return Err(Halt::Interpret);
         }
         let proto = self.state.frames().nth(1).and_then(|frame| frame.proto()).ok_or(Halt::Interpret)?;

@@ -51,6 +51,17 @@ fn branches_and_constants_work_in_long_code() {
 }
 
 #[test]
+fn a_return_gives_its_number_and_saves_nothing() {
+    each_machine(|machine| {
+        let (before, after) = (holding(&[]), holding(&[]).map(|value| !value));
+        machine.load(&[]);
+        machine.check(&before, &before, 0);
+        machine.load(&[Mach::Return(0x8000_0007)]);
+        machine.check(&after, &before, 0x8000_0007);
+    });
+}
+
+#[test]
 fn an_exit_gives_its_number_and_can_become_a_jump() {
     each_machine(|machine| {
         let values = holding(&[]);

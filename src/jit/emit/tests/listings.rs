@@ -4,7 +4,7 @@ use super::*;
 use crate::jit::ir::{Binary, Cond, Unary, Width};
 
 const START: usize = 0x1000;
-const STUBS: Stubs = Stubs { enter: 0x100, exit: 0x200, call_saving: 0x300 };
+const STUBS: Stubs = Stubs { enter: 0x100, exit: 0x200, leave: 0x200, call_saving: 0x300 };
 
 /// Each instruction after its length.
 fn listing(backend: &dyn Backend) -> Vec<String> {
@@ -77,7 +77,7 @@ fn the_size_of_code_does_not_depend_on_addresses() {
         let offsets = |address: usize| {
             let constant = Mach::Move { to: Loc::Reg(Reg(1)), from: Loc::Const(address as u64 | 1 << 32) };
             let uses = [Mach::Call, Mach::CallSaving, Mach::Count, Mach::JumpTo].map(|op| op(address));
-            let stubs = Stubs { exit: address, call_saving: address, ..STUBS };
+            let stubs = Stubs { exit: address, leave: address, call_saving: address, ..STUBS };
             backend.encode(&[&uses[..], &[constant, Mach::Align, Mach::Exit(0)]].concat(), address, &stubs).offsets
         };
         assert_eq!([offsets(1 << 32), offsets(0x7F12_3456_7880)], [offsets(START), offsets(START)]);
