@@ -44,9 +44,25 @@ const STRING: u64 = 4;
 
 /// Serialises a function of `chunk`. A stripped dump loads without the chunk's name, lines or variable names.
 pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
+    seal(&[&description(chunk, function, strip), &chunk.source[function.definition.text.clone()]])
+}
+
+/// The dump whose body has these parts.
+fn seal(parts: &[&[u8]]) -> Vec<u8> {
+    let length = parts.iter().map(|part| part.len()).sum::<usize>();
+    let mut out = Writer(Vec::with_capacity(length + 64));
+    HEADER.iter().for_each(|(bytes, _)| out.0.extend(*bytes));
+    out.number(length as u64);
+    parts.iter().for_each(|part| out.0.extend(*part));
+    out.number(checksum(&out.0[out.0.len() - length..]));
+    out.0
+}
+
+/// The body of a dump, up to the bytes of the function's text.
+fn description(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
     let (definition, strip) = (&function.definition, strip || chunk.stripped);
     let string = |id: StringId| chunk.strings.get(id);
-    let mut body = Writer(Vec::with_capacity(definition.text.len() + 256));
+    let mut body = Writer(Vec::with_capacity(chunk.name.len() + 256));
     body.number(strip);
     body.string(if strip { b"=?" } else { &chunk.name });
     body.string(function.name.filter(|_| !strip).map_or(b"", string));
@@ -62,13 +78,8 @@ pub fn dump(chunk: &Chunk, function: &Function, strip: bool) -> Vec<u8> {
         body.constant(chunk, constant);
     }
     body.number(definition.line);
-    body.string(&chunk.source[definition.text.clone()]);
-
-    let mut out = Writer(HEADER.map(|(bytes, _)| bytes).concat());
-    out.0.reserve_exact(body.0.len() + 16);
-    out.string(&body.0);
-    out.number(checksum(&body.0));
-    out.0
+    body.number(definition.text.len() as u64);
+    body.0
 }
 
 /// Loads a dump. Its function becomes the chunk's `main`. `name` is only for the error message.
@@ -99,7 +110,9 @@ impl Dumps {
     pub fn recall(&self, bytes: &[u8]) -> Option<Rc<Chunk>> {
         let key = Dumps::key(bytes);
         let (known, chunk) = &self.0[key as usize % self.0.len()];
-        chunk.upgrade().filter(|chunk| *known == key && dump(chunk, &chunk.main, false) == bytes)
+        let chunk = chunk.upgrade().filter(|_| *known == key)?;
+        let text = Reader(bytes).body().ok()?.0.strip_prefix(&description(&chunk, &chunk.main, false)[..])?;
+        (*text == chunk.source[chunk.main.definition.text.clone()]).then_some(chunk)
     }
 
     fn key(bytes: &[u8]) -> u64 {
@@ -227,10 +240,7 @@ mod tests {
                 2 => body.swap(at, other),
                 _ => _ = body.remove(at),
             }
-            let mut damaged = Writer(HEADER.map(|(bytes, _)| bytes).concat());
-            damaged.string(&body);
-            damaged.number(checksum(&body));
-            match undump(&damaged.0, b"=sample") {
+            match undump(&seal(&[&body]), b"=sample") {
                 Ok(chunk) => loaded += u32::from(undump(&dump(&chunk, &chunk.main, false), b"").is_ok()),
                 Err(message) => assert!(message.starts_with(b"sample: bad binary format")),
             }

@@ -1,38 +1,6 @@
 //! Prints bytecode for people. What each field of an instruction means comes from its opcode's declaration.
 
-use super::{Chunk, Function, MULTI, Operand, short_name};
-use crate::syntax;
-
-/// Lists a function and then its children, each run of instructions under the source line that it came from.
-pub fn listing(chunk: &Chunk, function: &Function) -> String {
-    let source: Vec<_> = if chunk.stripped { Vec::new() } else { syntax::lines(&chunk.source).collect() };
-    let mut out = String::new();
-    list(chunk, function, &source, &mut out);
-    out
-}
-
-fn list(chunk: &Chunk, function: &Function, source: &[&[u8]], out: &mut String) {
-    let title = match function.name {
-        Some(name) => format!("function {}", String::from_utf8_lossy(&chunk.strings[name as usize])),
-        None if function.first_line == 0 => "main chunk".into(),
-        None => "function".into(),
-    };
-    *out += &format!("{title} ({}:{})\n", String::from_utf8_lossy(&short_name(&chunk.name)), function.first_line);
-    for (pc, &line) in function.lines.iter().enumerate() {
-        if (pc == 0 || line != function.lines[pc - 1])
-            && let Some(text) = source.get(line as usize - 1)
-        {
-            const MAX_WIDTH: usize = 100;
-            let text = text.trim_ascii();
-            *out += &format!("{line:>5} | {}\n", String::from_utf8_lossy(&text[..text.len().min(MAX_WIDTH)]));
-        }
-        *out += &format!("{pc:>12}  {}\n", format_instr(chunk, function, pc));
-    }
-    for child in &function.children {
-        out.push('\n');
-        list(chunk, child, source, out);
-    }
-}
+use super::{Chunk, Function, MULTI, Operand};
 
 /// One instruction, such as `JumpLtInt r0 0 10 -> 7`. A count of `*` is known only at run time.
 pub fn format_instr(chunk: &Chunk, function: &Function, pc: usize) -> String {

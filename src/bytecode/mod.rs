@@ -17,6 +17,6 @@ pub use compiler::{Workshop, compile};
 pub use dump::{Dumps, dump, undump};
 pub use function::*;
 pub use instr::*;
-pub use listing::{format_instr, listing};
+pub use listing::format_instr;
 pub use names::{Origin, describe_call, describe_expression, describe_register, short_name};
 pub use verifier::verify;

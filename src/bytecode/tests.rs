@@ -147,7 +147,7 @@ fn a_dump_compiles_to_the_same_function() {
     let chunk = compiled("local a, b\nlocal k <const> = 'k'\nfunction a:m(x)\nreturn self, b, k, g, a\nend");
     let function = &chunk.main.children[0];
     let loaded = undump(&dump(&chunk, function, false), b"").unwrap();
-    assert_eq!(listing(&loaded, &loaded.main).lines().next(), Some("function a:m (test:3)"));
+    assert_eq!((loaded.strings.get(loaded.main.name.unwrap()), loaded.main.first_line), (&b"a:m"[..], 3));
     assert_eq!(instructions(&loaded, &loaded.main), instructions(&chunk, function));
     assert_eq!(loaded.main.lines, function.lines);
     assert_eq!(loaded.main.upvalues[2].source, Capture::Upvalue(2));
@@ -177,7 +177,7 @@ fn a_workshop_is_as_good_as_new_after_an_error() {
     {
         workshop.compile(faulty.into(), Vec::new()).unwrap_err();
         let chunk = workshop.compile(source.into(), b"=test".into()).unwrap();
-        assert_eq!(listing(&chunk, &chunk.main), listing(&fresh, &fresh.main));
+        assert_eq!(format!("{chunk:?}"), format!("{fresh:?}"));
     }
 }
 

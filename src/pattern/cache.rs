@@ -47,11 +47,12 @@ impl Cache {
         }
         self.by_text.resize(BY_TEXT, None);
         let known = &mut self.by_text[FxBuildHasher.hash_one(source) as usize % BY_TEXT];
-        known.take_if(|pattern| *pattern.source != *source);
-        let pattern = known.get_or_insert_with(|| {
+        if known.as_ref().is_none_or(|pattern| pattern.source != source) {
             self.bytes += if source.len() > LONG { source.len() } else { 0 };
-            Rc::new(Pattern::new(source))
-        });
+            known.take_if(|pattern| Rc::strong_count(pattern) > 1);
+            Rc::get_mut(known.get_or_insert_default()).expect("nothing else has it").compile(source);
+        }
+        let pattern = known.as_ref().expect("it was just compiled");
         self.recent[place(identity)] = Some((identity, pattern.clone()));
         pattern.clone()
     }

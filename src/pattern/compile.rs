@@ -7,34 +7,26 @@ use std::cell::Cell;
 const MAX_CAPTURES: usize = 32;
 
 impl Pattern {
-    pub fn new(source: &[u8]) -> Pattern {
-        let body = source.strip_prefix(b"^");
-        let mut reader = Reader {
-            source,
-            rest: body.unwrap_or(source),
-            steps: Vec::with_capacity(source.len().min(8)),
-            captures: Vec::new(),
-        };
+    /// Becomes the pattern `source`, in the memory that it has.
+    pub fn compile(&mut self, source: &[u8]) {
+        let (body, Pattern { steps, captures, .. }) = (source.strip_prefix(b"^"), &mut *self);
+        steps.clear();
+        captures.clear();
+        let mut reader = Reader { source, rest: body.unwrap_or(source), steps, captures };
         while !reader.rest.is_empty() {
             if let Err(fault) = reader.step() {
                 reader.steps.push(Step::Fault(fault));
                 break;
             }
         }
-        let Reader { mut steps, captures, .. } = reader;
         // A shortcut could pass over the very attempt that is too deep.
         let nests = |step: &&Step| !matches!(step, Step::Byte(_) | Step::Literal(_) | Step::One(_));
         let may_be_too_deep = steps.len() >= MAX_DEPTH && steps.iter().filter(nests).count() >= MAX_DEPTH;
-        let first = if may_be_too_deep { ByteSet::ALL } else { add_shortcuts(&mut steps, source) };
-        Pattern {
-            source: source.into(),
-            is_one_byte: body.is_none() && matches!(steps[..], [Step::Byte(_) | Step::One(_)]),
-            steps,
-            first: Seeker::new(first),
-            anchored: body.is_some(),
-            is_plain: !source.iter().copied().any(is_special),
-            captures: captures.into_iter().map(Cell::new).collect(),
-        }
+        let first = if may_be_too_deep { ByteSet::ALL } else { add_shortcuts(steps, source) };
+        self.is_one_byte = body.is_none() && matches!(steps[..], [Step::Byte(_) | Step::One(_)]);
+        (self.first, self.anchored) = (Seeker::new(first), body.is_some());
+        self.is_plain = !source.iter().copied().any(is_special);
+        source.clone_into(&mut self.source);
     }
 }
 
@@ -70,8 +62,8 @@ fn add_shortcuts(steps: &mut [Step], source: &[u8]) -> ByteSet {
 struct Reader<'a> {
     source: &'a [u8],
     rest: &'a [u8],
-    steps: Vec<Step>,
-    captures: Vec<Capture>,
+    steps: &'a mut Vec<Step>,
+    captures: &'a mut Vec<Cell<Capture>>,
 }
 
 impl<'a> Reader<'a> {
@@ -80,9 +72,9 @@ impl<'a> Reader<'a> {
             [b'(', b')', rest @ ..] => (self.open(Capture::Position(0))?, rest),
             [b'(', rest @ ..] => (self.open(Capture::Unfinished)?, rest),
             [b')', rest @ ..] => {
-                let index = self.captures.iter().rposition(|&capture| capture == Capture::Unfinished);
+                let index = self.captures.iter().rposition(|capture| capture.get() == Capture::Unfinished);
                 let index = index.ok_or("invalid pattern capture")?;
-                self.captures[index] = Capture::Text(0, 0);
+                self.captures[index].set(Capture::Text(0, 0));
                 (Step::Close(index as u8), rest)
             }
             [b'$', rest @ ..] if rest.is_empty() => (Step::End, rest),
@@ -92,7 +84,7 @@ impl<'a> Reader<'a> {
             [b'%', b'f', ..] => return Err("missing '[' after '%f' in pattern".into()),
             [b'%', digit @ b'0'..=b'9', rest @ ..] => {
                 let index = digit.wrapping_sub(b'1');
-                if self.captures.get(usize::from(index)).is_none_or(|&capture| capture == Capture::Unfinished) {
+                if self.captures.get(usize::from(index)).is_none_or(|capture| capture.get() == Capture::Unfinished) {
                     return Err(format!("invalid capture index %{}", char::from(*digit)));
                 }
                 (Step::SameAs(index), rest)
@@ -126,7 +118,7 @@ impl<'a> Reader<'a> {
         if self.captures.len() == MAX_CAPTURES {
             return Err("too many captures".into());
         }
-        self.captures.push(capture);
+        self.captures.push(capture.into());
         Ok(Step::Open(self.captures.len() as u8 - 1))
     }
 }

@@ -65,9 +65,9 @@ pub enum Capture {
     Unfinished,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Pattern {
-    source: Box<[u8]>,
+    source: Vec<u8>,
     steps: Vec<Step>,
     /// Finds where a match may start.
     first: Seeker,

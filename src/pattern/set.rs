@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, Not};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ByteSet([u64; 4]);
 
 impl ByteSet {
@@ -95,7 +95,7 @@ impl BitAnd for ByteSet {
 }
 
 /// Finds the next byte that is in a set. One of up to three bytes is found by vector instructions.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Seeker {
     pub set: ByteSet,
     /// How many members the set has, up to 4, and the first of them.

@@ -58,6 +58,13 @@ pub fn write_digits(out: &mut Vec<u8>, number: u64) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
+/// Appends a number with one digit for each group of `bits` bits: in octal or hexadecimal.
+#[inline(always)]
+pub fn write_groups(out: &mut Vec<u8>, number: u64, bits: u32) {
+    let count = (number | 1).ilog2() / bits + 1;
+    out.extend((0..count).rev().map(|group| b"0123456789abcdef"[(number >> (group * bits)) as usize % (1 << bits)]));
+}
+
 /// Appends a float in C's `%.14g`.
 pub fn write_float(out: &mut Vec<u8>, float: f64) {
     if float.is_sign_negative() {

@@ -28,13 +28,15 @@ pub struct Stream {
     input: Vec<u8>,
     /// The part of `input` that has been read ahead.
     unread: std::ops::Range<usize>,
+    /// Where the latest seek led, for as long as `input` starts there.
+    origin: Option<u64>,
     output: Vec<u8>,
 }
 
 impl Stream {
     pub fn new(file: impl Into<Arc<File>>, writable: bool) -> Stream {
         let (input, output) = Default::default();
-        Stream { file: file.into(), writable, buffering: Buffering::Full, input, unread: 0..0, output }
+        Stream { file: file.into(), writable, buffering: Buffering::Full, input, unread: 0..0, origin: None, output }
     }
 
     #[inline]
@@ -69,6 +71,7 @@ impl Stream {
 
     /// Bytes that the system refuses are dropped, so that one failure is reported once.
     pub fn flush(&mut self) -> io::Result<()> {
+        self.origin = None;
         let result = self.file.write_all(&self.output);
         self.output.clear();
         result
@@ -77,17 +80,38 @@ impl Stream {
     /// Moves the system's position back to the first unread byte. A pipe cannot do that, and keeps them.
     fn give_back(&mut self) {
         if !self.unread.is_empty() && self.file.seek_relative(-(self.unread.len() as i64)).is_ok() {
-            self.unread = 0..0;
+            (self.origin, self.unread) = (None, 0..0);
         }
     }
 
+    /// Like C's, a seek that follows another and stays within the buffer does not ask the system.
     pub fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        if let Some(position) = self.seek_within_buffer(target) {
+            return Ok(position);
+        }
         self.flush()?;
         if target == SeekFrom::Current(0) {
             return Ok(self.file.stream_position()?.saturating_sub(self.unread.len() as u64));
         }
-        self.give_back();
-        self.file.seek(target)
+        let position = self.file.seek(match target {
+            SeekFrom::Current(offset) => SeekFrom::Current(offset.saturating_sub(self.unread.len() as i64)),
+            _ => target,
+        })?;
+        (self.origin, self.unread) = (Some(position), 0..0);
+        // What comes after one seek is often a short read and another seek.
+        self.input.truncate(FIRST_BUFFER);
+        Ok(position)
+    }
+
+    fn seek_within_buffer(&mut self, target: SeekFrom) -> Option<u64> {
+        let origin = self.origin.filter(|_| self.buffering == Buffering::Full && !self.unread.is_empty())?;
+        let index = match target {
+            SeekFrom::Start(position) => position.checked_sub(origin)?,
+            SeekFrom::Current(offset) => (self.unread.start as u64).checked_add_signed(offset)?,
+            SeekFrom::End(_) => return None,
+        };
+        self.unread.start = Some(index as usize).filter(|&index| index < self.unread.end)?;
+        Some(origin + index)
     }
 
     /// What can be read without asking the system.
@@ -98,7 +122,9 @@ impl Stream {
 
     #[cold]
     fn refill(&mut self) -> io::Result<()> {
+        let origin = self.origin.filter(|_| self.unread.end == 0 && self.output.is_empty());
         self.flush()?;
+        self.origin = origin;
         if self.unread.end == self.input.len() {
             self.input.resize(next_size(self.input.len()), 0);
         }

@@ -3,7 +3,7 @@
 use super::{Entry, helper, module, written_in_lua};
 use crate::interp::Control;
 use crate::runtime::Effect::{Reads, Writes};
-use crate::runtime::{Builtin, Error, Event, Fault, Gc, Result, State, Str, TAGS, Tag, Value};
+use crate::runtime::{Builtin, Error, Event, Fault, Gc, Result, State, Str, TAGS, Tag, Value, number};
 
 const FUNCTIONS: &[Entry] = &[
     ("assert", Reads, assert),
@@ -93,7 +93,12 @@ fn to_string_by(state: &mut State, value: Value, handler: Value) -> Result<Gc<St
 fn name_and_address(state: &mut State, value: Value) -> Result<Gc<Str>> {
     let name = state.metamethod(value, Event::Name).as_str();
     let name = name.map_or(value.type_name().as_bytes(), Gc::bytes);
-    state.new_string(&[name, format!(": {:#x}", value.bits).as_bytes()].concat())
+    state.build_string(|state, out| {
+        state.extend(out, name)?;
+        out.extend(b": 0x");
+        number::write_groups(out, value.bits, 4);
+        Ok(())
+    })
 }
 
 /// Returns the text or, if that has to come from Lua code, nil and what [`TOSTRING`] needs.

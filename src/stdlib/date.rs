@@ -1,7 +1,6 @@
 //! `os.date` and `os.time`. The C library knows the time zones and the formats.
 
 use crate::runtime::{Error, Gc, Result, State, Value};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 /// A field of a date table: its name, where C keeps it, and how much less C's number is.
 type Field = (&'static str, fn(&mut libc::tm) -> &mut libc::c_int, i64);
@@ -21,7 +20,8 @@ const FIELDS: [Field; 8] = [
 const DEFAULTS: [Option<libc::c_int>; 6] = [None, None, None, Some(12), Some(0), Some(0)];
 
 fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs() as i64)
+    // SAFETY: it is given no place to write to.
+    unsafe { libc::time(std::ptr::null_mut()) }
 }
 
 fn blank_date() -> libc::tm {

@@ -4,6 +4,7 @@ use super::{Entry, helper, register, written_in_lua};
 use crate::bytecode;
 use crate::runtime::Effect::Reads;
 use crate::runtime::{Closure, Error, Gc, Result, State, Value, Visibility};
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -33,19 +34,25 @@ pub fn open(state: &mut State) -> Result<()> {
 }
 
 /// Loads text or a binary chunk, as far as the letters `t` and `b` in `mode` allow.
-pub fn load_chunk(state: &mut State, source: Vec<u8>, name: &[u8], mode: &[u8], environment: Value) -> Result<Loaded> {
-    let is_binary = source.first() == Some(&ESCAPE);
+pub fn load_chunk(
+    state: &mut State,
+    source: impl AsRef<[u8]> + Into<Vec<u8>>,
+    name: &[u8],
+    mode: &[u8],
+    environment: Value,
+) -> Result<Loaded> {
+    let is_binary = source.as_ref().first() == Some(&ESCAPE);
     let kind = if is_binary { "binary" } else { "text" };
     if !mode.contains(&kind.as_bytes()[0]) {
         return Ok(Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat()));
     }
-    if state.heap.check_room(source.len() * COMPILER_BYTES).is_err() {
+    if state.heap.check_room(source.as_ref().len() * COMPILER_BYTES).is_err() {
         return Ok(Err("not enough memory".into()));
     }
     if is_binary {
-        return load_dump(state, &source, name, environment);
+        return load_dump(state, source.as_ref(), name, environment);
     }
-    match state.loader.workshop.compile(source, name.to_vec()) {
+    match state.loader.workshop.compile(source.into(), name.to_vec()) {
         Ok(chunk) => state.load(chunk, environment, Visibility::Script).map(Ok),
         Err(message) => Ok(Err(message)),
     }
@@ -118,9 +125,9 @@ fn load(state: &mut State) -> Result<usize> {
     let (mode, environment) = mode_and_environment(state, 3)?;
     let name = state.opt_str(2)?.map(Gc::bytes);
     let (source, default_name) = match state.to_str(state.arg(1)) {
-        Some(text) => (text.bytes().to_vec(), text.bytes()),
+        Some(text) => (Cow::from(text.bytes()), text.bytes()),
         None => match read_pieces(state)? {
-            Ok(source) => (source, &b"=(load)"[..]),
+            Ok(source) => (source.into(), &b"=(load)"[..]),
             Err(error) => return state.give_all([Value::NIL, error]),
         },
     };

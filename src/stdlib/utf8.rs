@@ -3,6 +3,7 @@
 use super::Entry;
 use crate::runtime::Effect::Reads;
 use crate::runtime::{Error, NativeFn, Result, State, Value};
+use crate::syntax::push_utf8;
 
 const MAX_CODE: i64 = 0x7fff_ffff;
 /// The least code that needs one more continuation byte than its index here.
@@ -46,12 +47,6 @@ fn decode(text: &[u8], at: usize, lax: bool) -> Option<(u32, usize)> {
     (code >= least && (lax || std::char::from_u32(code).is_some())).then_some((code, at + len))
 }
 
-fn encode(out: &mut Vec<u8>, code: u32) {
-    let more = LEAST.iter().take_while(|&&least| code >= least).count();
-    out.push(if more == 0 { 0 } else { !(0x7f >> more) } | (code >> (6 * more)) as u8);
-    out.extend((0..more).rev().map(|group| 0x80 | (code >> (6 * group)) as u8 & 0x3f));
-}
-
 /// Argument `index` as a position from 1, which is 0 if it lies before the string.
 #[inline(always)]
 fn position(state: &mut State, index: usize, default: i64, text: &[u8]) -> Result<usize> {
@@ -63,7 +58,7 @@ fn char(state: &mut State) -> Result<usize> {
     let text = state.build_string(|state, out| {
         for index in 1..=state.arg_count {
             match state.check_int(index)? {
-                code @ 0..=MAX_CODE => encode(out, code as u32),
+                code @ 0..=MAX_CODE => push_utf8(out, code as u32),
                 _ => return Err(Error::argument(index, "value out of range")),
             }
         }
@@ -88,9 +83,7 @@ fn len(state: &mut State) -> Result<usize> {
         } else if let Some((_, next)) = decode(text, at, lax) {
             (at, count) = (next, count + 1);
         } else {
-            state.push(Value::NIL);
-            state.push(at as i64 + 1);
-            return Ok(2);
+            return state.give_all([Value::NIL, (at as i64 + 1).into()]);
         }
     }
     state.give(count)
@@ -114,6 +107,15 @@ fn codepoint(state: &mut State) -> Result<usize> {
     Ok(count)
 }
 
+/// Passes over up to `count` characters, a block of bytes at a time. Returns the offset and how many are left.
+fn skip_blocks(text: &[u8], mut at: usize, mut count: usize) -> (usize, usize) {
+    while let Some(block) = text[at..].first_chunk::<16>().filter(|block| block.len() <= count) {
+        count -= usize::from(block.iter().map(|byte| u8::from(byte & 0xc0 != 0x80)).sum::<u8>());
+        at += block.len();
+    }
+    (at, count)
+}
+
 fn offset(state: &mut State) -> Result<usize> {
     let (text, count) = (state.check_str(1)?.bytes(), state.check_int(2)?);
     let at = position(state, 3, if count >= 0 { 1 } else { text.len() as i64 + 1 }, text)?.wrapping_sub(1);
@@ -125,7 +127,10 @@ fn offset(state: &mut State) -> Result<usize> {
     let (starts, skipped) = (|&at: &usize| at == 0 || !continues(text, at), count.unsigned_abs() as usize);
     let found = match count {
         0 => (0..at + 1).rfind(starts),
-        1.. => (at..text.len() + 1).filter(starts).nth(skipped - 1),
+        1.. => {
+            let (at, left) = skip_blocks(text, at, skipped - 1);
+            (at..text.len() + 1).filter(starts).nth(left)
+        }
         _ => (0..at).filter(starts).nth_back(skipped - 1),
     };
     state.give(found.map(|at| at as i64 + 1))
@@ -138,8 +143,7 @@ fn codes(state: &mut State) -> Result<usize> {
         return Err(Error::argument(1, INVALID));
     }
     let step = *state.callee().upvalue(state.arg(2).is_truthy().into());
-    [step, text.into(), 0.into()].into_iter().for_each(|value| state.push(value));
-    Ok(3)
+    state.give_all([step, text.into(), 0.into()])
 }
 
 #[inline(always)]
@@ -153,7 +157,5 @@ fn next_code(state: &mut State, lax: bool) -> Result<usize> {
     }
     let decoded = decode(text, at, lax).filter(|&(_, next)| !continues(text, next));
     let (code, _) = decoded.ok_or_else(|| Error::library(INVALID))?;
-    state.push(at as i64 + 1);
-    state.push(i64::from(code));
-    Ok(2)
+    state.give_all([(at as i64 + 1).into(), i64::from(code).into()])
 }

@@ -62,4 +62,15 @@ print("before the command's output")
 print(sorter:write("b\n", "a\n"):close())
 print(io.popen("kill -9 $$"):close())
 print(pcall(io.popen, "true", "rw"))
+
+-- Seeks within what was read ahead, beyond it, and around writes.
+do
+  local file <close> = io.open(name, "w+")
+  for i = 1, 5000 do file:write(("%04d "):format(i)) end
+  for _, position in ipairs { 100, 150, 105, 50, 4140, 4145, 20000, 24995 } do
+    print(file:seek("set", position), file:read(4), file:seek("cur", -9), file:read(4), file:seek())
+  end
+  print(file:seek("set", 10), file:read(5), file:seek("cur", 5))
+  print(file:write("mark"):seek("set", 15), file:read(14), file:seek("cur", -100))
+end
 os.remove(name)

@@ -60,3 +60,13 @@ show(require("custom"))
 package.path = nil
 show(pcall(require, "other"))
 show(pcall(require))
+
+-- Copies of a chunk share its code at most: each has its own environment, variables and caches.
+local original = load("local n = 0 return function() n = n + step return n end", "=original", "t", { step = 1 })
+local counters = { original() }
+for step = 2, 4 do counters[step] = load(string.dump(original), "", "b", { pad = step, step = step })() end
+for _, counter in ipairs(counters) do
+  for _ = 1, 300 do counter() end
+  show(counter())
+end
+show(debug.getinfo(load(string.dump(original, true))).source, debug.getinfo(load(string.dump(original))).source)

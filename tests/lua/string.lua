@@ -80,3 +80,10 @@ print(coroutine.wrap(function()
   coroutine.yield("free again")
 end)())
 print(debug.getupvalue(string.gsub, 1))
+
+-- Runs of one integer option, which end at another size, at alignment, or with the data.
+local bytes = ("\1\2\255\254\128\0\127"):rep(9)
+for _, format in ipairs { ">I2I2I2I2", "<i3i3i3>i3i3", "iii2", "i1i1i10", "!4 b i2i2 b i2i2", "BBBbbb", ("j"):rep(8) } do
+  show(string.unpack, format, bytes, 2)
+end
+print(select("#", string.unpack(("I2"):rep(3000), ("ab"):rep(3000))))

@@ -14,3 +14,6 @@ print(pcall(utf8.codepoint, text, 1, 11))
 print(pcall(utf8.offset, text, 1, 3))
 print(pcall(utf8.char, -1))
 print(pcall(utf8.codes(""), "a\x80", 0))
+
+local long = ("aé☃𝄞"):rep(40)
+for _, count in ipairs { 16, 17, 18, 100, 160, 161, 162 } do print(utf8.offset(long, count), utf8.offset(long, count, 4)) end

@@ -175,15 +175,14 @@ fn write_int(out: &mut Vec<u8>, int: i64, letter: u8, modifiers: Modifiers) {
         out.extend([b'0', letter]);
     }
     let digits = out.len();
-    let mut write_groups = |bits: u32, alphabet: &[u8; 16]| {
-        let count = (int as u64 | 1).ilog2() / bits + 1;
-        out.extend((0..count).rev().map(|group| alphabet[(int as u64 >> (group * bits)) as usize % (1 << bits)]));
-    };
     match letter {
         _ if int == 0 && modifiers.precision == Some(0) => {}
-        b'o' => write_groups(3, b"0123456789abcdef"),
-        b'x' => write_groups(4, b"0123456789abcdef"),
-        b'X' => write_groups(4, b"0123456789ABCDEF"),
+        b'o' => number::write_groups(out, int as u64, 3),
+        b'x' => number::write_groups(out, int as u64, 4),
+        b'X' => {
+            number::write_groups(out, int as u64, 4);
+            out[digits..].make_ascii_uppercase();
+        }
         _ => number::write_digits(out, if signed { int.unsigned_abs() } else { int as u64 }),
     }
     let needs_zero = modifiers.has(ALTERNATE) && letter == b'o' && out.get(digits) != Some(&b'0');

@@ -1,10 +1,13 @@
 //! `string.pack`, `unpack` and `packsize`, which share one reader of formats.
+//!
+//! Long formats are nearly always one integer many times over, such as `I4I4I4I4`. `unpack` reads those in one loop.
 
 use super::{MAX_SIZE, start_offset};
 use crate::runtime::{Error, Result, State, Value};
 
 const MAX_INT_SIZE: usize = 16;
 const NATIVE_ALIGNMENT: usize = 8;
+const TOO_MANY: &str = "stack overflow (too many results)";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -109,6 +112,23 @@ impl Format {
         Ok(Some(Field { kind, size, gap: offset.wrapping_neg() & (alignment - 1) }))
     }
 
+    /// Takes up to `most` repetitions of the text of `option`, a letter and perhaps one digit, and counts them.
+    #[inline(always)]
+    fn repetitions(&mut self, option: &[u8], most: usize) -> usize {
+        let mut count = match *option {
+            _ if self.max_alignment > 1 => 0,
+            [letter] => self.rest.iter().take(most).take_while(|&&next| next == letter).count(),
+            [letter, digit] => {
+                self.rest.as_chunks().0.iter().take(most).take_while(|&&next| next == [letter, digit]).count()
+            }
+            _ => 0,
+        };
+        // A digit behind the last makes that a different option.
+        count -= usize::from(count > 0 && self.rest.get(count * option.len()).is_some_and(u8::is_ascii_digit));
+        self.rest = &self.rest[count * option.len()..];
+        count
+    }
+
     #[cold]
     fn size_to_align_to(&mut self) -> Result<usize> {
         match self.letter().map(|letter| self.option(letter)).transpose()? {
@@ -127,6 +147,14 @@ impl Format {
             int.to_le_bytes()
         });
         out.truncate(end);
+    }
+
+    /// The integer in the first `size` of these bytes.
+    #[inline(always)]
+    fn read_word(&self, bytes: [u8; 8], size: usize, signed: bool) -> i64 {
+        let unused = 64 - 8 * size;
+        let high = if self.big_endian { u64::from_be_bytes(bytes) } else { u64::from_le_bytes(bytes) << unused };
+        if signed { high as i64 >> unused } else { (high >> unused) as i64 }
     }
 
     #[inline(always)]
@@ -239,8 +267,23 @@ pub fn unpack(state: &mut State) -> Result<usize> {
         *at = at.wrapping_add(size);
         bytes.ok_or_else(|| Error::argument(2, "data string too short"))
     };
-    while let Some(Field { kind, size, gap }) = format.next(at)? {
+    loop {
+        let before = format.rest;
+        let Some(Field { kind, size, gap }) = format.next(at)? else { break };
         at += gap;
+        if matches!(kind, Kind::Signed | Kind::Unsigned) && size <= 8 && at + 8 <= data.len() {
+            let option = &before[..before.len() - format.rest.len()];
+            let (run, signed) = (1 + format.repetitions(option, (data.len() - at - 8) / 8), kind == Kind::Signed);
+            count += run;
+            if count > 8 {
+                state.reserve(run + 1, TOO_MANY)?;
+            }
+            for bytes in data[at..].array_windows().step_by(size).take(run) {
+                state.push(format.read_word(*bytes, size, signed));
+            }
+            at += run * size;
+            continue;
+        }
         let bytes = take(&mut at, size)?;
         let value: Value = match kind {
             Kind::Padding | Kind::AlignToNext => continue,
@@ -257,7 +300,7 @@ pub fn unpack(state: &mut State) -> Result<usize> {
         };
         count += 1;
         if count > 8 {
-            state.reserve(2, "stack overflow (too many results)")?;
+            state.reserve(2, TOO_MANY)?;
         }
         state.push(value);
     }

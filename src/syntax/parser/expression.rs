@@ -174,9 +174,10 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub(super) fn closure(&mut self, first_line: u32, is_method: bool, name: Option<StringId>) -> Result<Node<'a>> {
-        let closure = self.function(first_line, is_method)?;
-        closure.name = name;
-        Ok(self.node(ExprKind::Function(closure)))
+        let index = self.scopes.declared().children;
+        self.function(first_line, is_method)?;
+        let upvalues = self.arena.alloc_slice_copy(&self.scopes.leave_function().upvalues);
+        Ok(self.node(ExprKind::Function(self.arena.alloc(Closure { index, name, upvalues, end: self.place() }))))
     }
 
     pub(super) fn variable(&mut self, name: StringId) -> Result<Node<'a>> {

@@ -51,6 +51,7 @@ impl Workspace {
             return Err(Error::new(None, "chunk is too large"));
         }
         let Workspace { interner, scopes, arenas } = self;
+        // This parser only starts the one for the outermost function, and needs no room of its own.
         let (environment, arena) = (interner.intern(b"_ENV"), &Bump::new());
         let lexer = &mut Lexer::new(source, surroundings.lines_before + 1, interner);
         lexer.advance()?;

@@ -7,13 +7,10 @@ use crate::syntax::tree::*;
 use crate::syntax::{Number, Result, StringId};
 
 impl<'a> Parser<'a, '_> {
-    /// Parses from the parameter list to `end`, or a whole main chunk if `first_line` is 0.
-    pub(super) fn function(&mut self, first_line: u32, is_method: bool) -> Result<&'a mut Closure<'a>> {
-        let index = self.scopes.declared().children;
+    /// Parses from the parameter list to `end`, or a whole main chunk if `first_line` is 0, and hands it over.
+    pub(super) fn function(&mut self, first_line: u32, is_method: bool) -> Result<()> {
         self.scopes.enter_function(first_line);
-        self.in_new_arena(|mut parser| parser.function_text(first_line == 0, is_method))?;
-        let upvalues = self.arena.alloc_slice_copy(&self.scopes.leave_function().upvalues);
-        Ok(self.arena.alloc(Closure { index, name: None, upvalues, end: self.place() }))
+        self.in_new_arena(|mut parser| parser.function_text(first_line == 0, is_method))
     }
 
     fn function_text(&mut self, is_main: bool, is_method: bool) -> Result<()> {
