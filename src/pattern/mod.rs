@@ -80,6 +80,13 @@ pub struct Pattern {
     pub captures: Vec<Cell<Capture>>,
 }
 
+impl Pattern {
+    /// The memory that it takes.
+    fn size(&self) -> usize {
+        size_of::<Pattern>() + self.source.capacity() + self.steps.capacity() * size_of::<Step>()
+    }
+}
+
 /// Where a match starts and ends.
 pub type Span = (usize, usize);
 

@@ -77,11 +77,11 @@ impl Compiler<'_> {
         let items = fields.iter().filter(|field| field.is_item()).count() as u32;
         // The records of a data file are mostly alike, and share a template.
         let mut recent = (DATA_TEMPLATES..templates.len()).rev().take(32);
-        recent.find(|&index| templates[index].items == items && *templates[index].fields == *names).unwrap_or_else(
-            || {
-                templates.push(Template { fields: names[..].into(), items });
-                templates.len() - 1
-            },
-        )
+        // Comparing slices would call `memcmp`, which is very slow for empty ones.
+        let is_same = |known: &Template| known.items == items && known.fields.iter().eq(&names);
+        recent.find(|&index| is_same(&templates[index])).unwrap_or_else(|| {
+            templates.push(Template { fields: names[..].into(), items });
+            templates.len() - 1
+        })
     }
 }
