@@ -10,7 +10,7 @@ fn run(source: &str) {
     stdlib::open(&mut state).unwrap();
     state.heap.pace.limit = 8 << 20;
     let globals = state.globals.into();
-    let chunk = stdlib::load_chunk(&mut state, source.into(), b"=test", b"t", globals).unwrap();
+    let chunk = stdlib::load_chunk(&mut state, source.as_bytes().into(), b"=test", b"t", globals).unwrap();
     if let Err(error) = state.try_call(chunk.map_err(String::from_utf8).unwrap().into(), &[]).unwrap() {
         panic!("{:?}", error.as_str().map(|message| message.to_text()));
     }

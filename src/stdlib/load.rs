@@ -36,21 +36,21 @@ pub fn open(state: &mut State) -> Result<()> {
 /// Loads text or a binary chunk, as far as the letters `t` and `b` in `mode` allow.
 pub fn load_chunk(
     state: &mut State,
-    source: impl AsRef<[u8]> + Into<Vec<u8>>,
+    source: Cow<[u8]>,
     name: &[u8],
     mode: &[u8],
     environment: Value,
 ) -> Result<Loaded> {
-    let is_binary = source.as_ref().first() == Some(&ESCAPE);
+    let is_binary = source.first() == Some(&ESCAPE);
     let kind = if is_binary { "binary" } else { "text" };
     if !mode.contains(&kind.as_bytes()[0]) {
         return Ok(Err([format!("attempt to load a {kind} chunk (mode is '").as_bytes(), mode, b"')"].concat()));
     }
-    if state.heap.check_room(source.as_ref().len() * COMPILER_BYTES).is_err() {
+    if state.heap.check_room(source.len() * COMPILER_BYTES).is_err() {
         return Ok(Err("not enough memory".into()));
     }
     if is_binary {
-        return load_dump(state, source.as_ref(), name, environment);
+        return load_dump(state, &source, name, environment);
     }
     match state.loader.workshop.compile(source.into(), name.to_vec()) {
         Ok(chunk) => state.load(chunk, environment, Visibility::Script).map(Ok),
@@ -72,7 +72,7 @@ fn load_dump(state: &mut State, bytes: &[u8], name: &[u8], environment: Value) -
 pub fn load_file(state: &mut State, path: Option<&[u8]>, mode: &[u8], environment: Value) -> Result<Loaded> {
     let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
     match read_source(state, path).and_then(without_preamble) {
-        Ok(source) => load_chunk(state, source, &name, mode, environment),
+        Ok(source) => load_chunk(state, source.into(), &name, mode, environment),
         Err((action, reason)) => {
             Ok(Err([b"cannot ", action.as_bytes(), b" ", &name[1..], b": ", reason.as_bytes()].concat()))
         }

@@ -11,7 +11,7 @@ impl Compiler<'_> {
     fn prefix<'p, 't>(&mut self, path: &'p Path<'t>) -> (Value, &'p Suffix<'t>) {
         let top = self.free;
         let (last, others) = path.suffixes.split_last().expect("a path has a suffix");
-        let mut value = self.value(&path.base);
+        let mut value = self.value(path.base);
         for (index, suffix) in others.iter().enumerate() {
             if let Suffix::Index { key, place } = suffix {
                 let key = self.operand(key);
@@ -55,7 +55,7 @@ impl Compiler<'_> {
             self.claim_to(base + 1);
             match self.class_literal(path, index, arguments) {
                 Some(class) => {
-                    self.push(&arguments[0]);
+                    self.push(arguments[0]);
                     self.push(class);
                     self.emit(Op::ClassLiteral, base, 0, 0);
                     Some(2)

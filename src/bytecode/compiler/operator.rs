@@ -16,14 +16,14 @@ impl Compiler<'_> {
     pub(super) fn last_operands<'l, 't>(&mut self, chain: &'l Chain<'t>) -> (Value, &'l Link<'t>, Value) {
         let top = self.free;
         let (last, others) = chain.links.split_last().expect("a chain has a link");
-        let mut left = self.operand(&chain.first);
+        let mut left = self.operand(chain.first);
         for link in others {
-            let right = self.operand(&link.operand);
+            let right = self.operand(link.operand);
             self.binary(link, left, right, top);
             self.claim_to(top + 1);
             left = Value::Register(top);
         }
-        (left, last, self.operand(&last.operand))
+        (left, last, self.operand(last.operand))
     }
 
     fn binary(&mut self, link: &Link, left: Value, right: Value, destination: Register) {

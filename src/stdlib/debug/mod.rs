@@ -143,7 +143,7 @@ fn debug(state: &mut State) -> Result<usize> {
         if !state.console.input.read_until(b'\n', &mut line).is_ok_and(|count| count > 0) || line == b"cont\n" {
             return Ok(0);
         }
-        let message = match load_chunk(state, line, b"=(debug command)", b"bt", state.globals.into())? {
+        let message = match load_chunk(state, line.into(), b"=(debug command)", b"bt", state.globals.into())? {
             Ok(command) => match state.try_call(command.into(), &[])? {
                 Ok(_) => continue,
                 Err(error) => to_string(state, error)?.bytes().to_vec(),
