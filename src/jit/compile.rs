@@ -137,7 +137,7 @@ impl Jit {
         {
             return Ok(Next::Step);
         }
-        self.budget.spend(recording.as_ref().map_or(0, |recording| recording.steps.len()), &self.params);
+        self.budget.spend(recording.as_ref().map_or(0, |recording| recording.ir.insts.len()), &self.params);
         // The recording may itself have broken what it, or its parent, had assumed.
         let is_broken = |assumption| state.assumptions.broken.iter().any(|broken| broken.0 == assumption);
         let recording = recording

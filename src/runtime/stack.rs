@@ -10,7 +10,7 @@
 //!
 //! Every slot below the top holds a valid value, so the collector scans a stack without knowing about frames.
 
-use super::{Error, Fault, Gc, MAX_NESTING, Pc, Proto, Result, State, Tag, Value};
+use super::{Error, Fault, Frame, Gc, MAX_NESTING, Pc, Proto, Result, State, Tag, Value};
 use crate::bytecode::{Instr, MULTI, Op};
 
 /// Slots that are always there beyond the limit: for a metamethod's arguments, a native function's results, and
@@ -301,7 +301,7 @@ impl State {
         let (before, in_handler) = (self.stack.bytes(), self.running_handlers > 0);
         let grown = self.stack.grow(from, count, MAX_STACK + if in_handler { HANDLER_ROOM } else { 0 });
         self.heap.charge(self.stack.bytes().saturating_sub(before));
-        if self.nests_too_deep() || grown.is_err() && self.metamethods_nest_deeply() {
+        if self.nests_too_deep(grown.is_err()) {
             return Err(Error::runtime("C stack overflow"));
         }
         grown.map_err(|error| {
@@ -310,17 +310,14 @@ impl State {
     }
 
     /// Library functions written in Lua stand for native ones, and may not nest much deeper. Counting them only as
-    /// the stack doubles costs a call nothing.
-    fn nests_too_deep(&self) -> bool {
-        let libraries = self.visible_frames().filter(|frame| frame.proto().is_some() && !frame.is_lua());
-        libraries.count() > 2 * MAX_NESTING as usize
-    }
-
-    /// Whether the reference, which calls metamethods and iterators from C, would have run out of that stack first.
-    fn metamethods_nest_deeply(&self) -> bool {
-        let from_c =
-            self.frames().filter(|frame| frame.link().has(Link::SPECIAL) || frame.link().site().op == Op::IterCall);
-        from_c.count() > MAX_NESTING as usize
+    /// the stack doubles costs a call nothing. The reference calls metamethods and iterators from C too, so a stack
+    /// that `has_overflowed` with those ends in its words.
+    fn nests_too_deep(&self, has_overflowed: bool) -> bool {
+        let is_from_c = |link: Link| link.has(Link::SPECIAL) || link.site().op == Op::IterCall;
+        let is_library = |frame: &Frame| frame.proto().is_some() && !frame.is_lua();
+        let latest = self.visible_frames().take(if has_overflowed { 10_000 } else { usize::MAX });
+        latest.filter(|frame| is_library(frame) || has_overflowed && is_from_c(frame.link())).count()
+            > 2 * MAX_NESTING as usize
     }
 
     /// Makes room for `count` slots above the frame base before they are needed, unless that would raise an error.
@@ -328,7 +325,7 @@ impl State {
         let end = self.stack.base.at(count);
         end <= self.stack.limit
             || end.since(self.stack.start) <= MAX_STACK
-                && !self.nests_too_deep()
+                && !self.nests_too_deep(false)
                 && self.grow_stack(self.stack.base, count).is_ok()
     }
 

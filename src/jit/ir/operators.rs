@@ -33,6 +33,7 @@ operators! {
         MulHigh,
         /// Unsigned, and never by 0.
         Div,
+        Min, Max,
         FAdd, FSub, FMul, FDiv,
         /// These two give `left` if it is strictly less, or greater, and in every other case `right`.
         FMin, FMax,
@@ -77,7 +78,8 @@ impl Binary {
 
     /// Float operators are not counted: which NaN they give depends on the order.
     pub fn commutes(self) -> bool {
-        matches!(self, Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor | Binary::MulHigh)
+        use Binary::*;
+        matches!(self, Add | Mul | And | Or | Xor | MulHigh | Min | Max)
     }
 
     pub fn apply(self, left: u64, right: u64) -> u64 {
@@ -95,6 +97,8 @@ impl Binary {
             Binary::AddWords => left.wrapping_add(right.wrapping_mul(8)),
             Binary::MulHigh => ((u128::from(left) * u128::from(right)) >> 64) as u64,
             Binary::Div => left.checked_div(right).unwrap_or(0),
+            Binary::Min => (left as i64).min(right as i64) as u64,
+            Binary::Max => (left as i64).max(right as i64) as u64,
             Binary::FAdd => (x + y).to_bits(),
             Binary::FSub => (x - y).to_bits(),
             Binary::FMul => (x * y).to_bits(),

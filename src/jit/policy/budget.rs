@@ -10,6 +10,8 @@ use super::Params;
 
 /// What any trace costs, however short, in bytecodes recorded.
 const OVERHEAD: u64 = 20;
+/// What a bytecode usually comes to, constants included.
+const INSTRUCTIONS_PER_BYTECODE: u64 = 4;
 /// With this many exits for each bytecode recorded, the exits have cost clearly more than the compiling.
 const EXITS_PER_BYTECODE: u64 = 18;
 
@@ -28,9 +30,9 @@ impl Default for Budget {
 }
 
 impl Budget {
-    /// Counts a recording of this many bytecodes.
-    pub fn spend(&mut self, bytecodes: usize, params: &Params) {
-        self.recorded += OVERHEAD + bytecodes as u64;
+    /// Counts a recording of this many IR instructions.
+    pub fn spend(&mut self, instructions: usize, params: &Params) {
+        self.recorded += OVERHEAD + instructions as u64 / INSTRUCTIONS_PER_BYTECODE;
         let thrift = (1 + self.recorded / u64::from(params.thrift.max(1))).min(params.most_thrift.max(1).into());
         self.factor = thrift.min(1 << 16) << self.flushes.min(12);
     }

@@ -259,15 +259,9 @@ impl Recorder<'_> {
                 best = if self.guard_test(test, Reason::BranchFlipped) { other } else { best };
                 continue;
             }
-            let bits = if best.seen.tag == Tag::Float {
-                self.b.binary(if wants_most { Binary::FMax } else { Binary::FMin }, other.bits, best.bits)
-            } else {
-                let (is_better, zero) = (self.b.compare(test.cond, test.left, test.right), self.b.int(0));
-                let (mask, difference) =
-                    (self.b.binary(Binary::Sub, zero, is_better), self.b.binary(Binary::Xor, best.bits, other.bits));
-                let change = self.b.binary(Binary::And, difference, mask);
-                self.b.binary(Binary::Xor, best.bits, change)
-            };
+            let [least, most] =
+                if best.seen.tag == Tag::Float { [Binary::FMin, Binary::FMax] } else { [Binary::Min, Binary::Max] };
+            let bits = self.b.binary(if wants_most { most } else { least }, other.bits, best.bits);
             best = Sym { bits, seen: if test.holds { other.seen } else { best.seen }, ..best };
         }
         Some(vec![best])

@@ -106,14 +106,14 @@ impl Pace {
             self.totals.promoted_bytes += promoted as u64;
             self.allocated_since_major += allocated;
             // Objects that survive in numbers may only need longer to die.
-            if promoted > self.nursery / 32 {
+            if promoted > self.nursery / 8 {
                 self.nursery *= 2;
-            } else if promoted < self.nursery / 256 {
+            } else if promoted < self.nursery / 64 {
                 self.nursery /= 2;
             }
         }
         let wanted = if self.generational {
-            self.nursery.min((live / 4).clamp(8 * MIB, 32 * MIB)).max(MIN_NURSERY)
+            self.nursery.min((live / 4).clamp(6 * MIB, 32 * MIB)).max(MIN_NURSERY)
         } else {
             live
         };

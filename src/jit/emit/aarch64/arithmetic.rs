@@ -47,6 +47,8 @@ impl Encoder {
             Binary::AddWords => a64!(self.asm; add X(t), X(l), X(r), lsl 3),
             Binary::MulHigh => a64!(self.asm; umulh X(t), X(l), X(r)),
             Binary::Div => a64!(self.asm; udiv X(t), X(l), X(r)),
+            Binary::Min => a64!(self.asm; cmp X(l), X(r); csel X(t), X(l), X(r), lt),
+            Binary::Max => a64!(self.asm; cmp X(l), X(r); csel X(t), X(l), X(r), gt),
             Binary::FAdd => a64!(self.asm; fadd D(t), D(l), D(r)),
             Binary::FSub => a64!(self.asm; fsub D(t), D(l), D(r)),
             Binary::FMul => a64!(self.asm; fmul D(t), D(l), D(r)),

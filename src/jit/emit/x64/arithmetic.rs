@@ -36,6 +36,7 @@ impl Encoder {
             Binary::AddWords => self.add_words(to, left, right),
             Binary::MulHigh => self.multiply_high(to, left, right),
             Binary::Div => self.divide(to, left, right),
+            Binary::Min | Binary::Max => self.extreme(op, to, left, right),
             Binary::FAdd => self.float(ADDSD, to, left, right.float()),
             Binary::FSub => self.float(SUBSD, to, left, right.float()),
             Binary::FMul => self.float(MULSD, to, left, right.float()),
@@ -101,6 +102,22 @@ impl Encoder {
                 self.alu(Alu::Add, Qword, to, left);
             }
             _ => self.in_place(Alu::Sub, to, left, right),
+        }
+    }
+
+    fn extreme(&mut self, op: Binary, to: Reg, left: Reg, right: Operand) {
+        let right = match right {
+            Operand::Reg(right) => right,
+            Operand::Imm(imm) => {
+                self.constant(RAX, imm as u64);
+                RAX
+            }
+        };
+        self.copy(to, left);
+        self.alu(Alu::Cmp, Qword, to, right);
+        match op {
+            Binary::Min => x64!(self.asm; cmovg Rq(to.0), Rq(right.0)),
+            _ => x64!(self.asm; cmovl Rq(to.0), Rq(right.0)),
         }
     }
 
