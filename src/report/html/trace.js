@@ -74,7 +74,7 @@ function tracePanes(trace, listing, chosenExit) {
   const instruction = stage => ({ text, exit, made, removed }) => {
     const [, name, operation] = text.replace(SNAPSHOT, '').match(/^(\S+) (.*)/s);
     return row(removed === stage ? 'dead' : operation === 'loop' ? 'mark' : made && made === stage ? 'new' : '',
-      faint(name.replace('_', '').padEnd(6)), operation, exit !== null && [faint(`  → exit ${exit}`), failures(exit)]);
+      faint(name.padEnd(6)), operation, exit !== null && [faint(`  → exit ${exit}`), failures(exit)]);
   };
   const stages = STAGES.map((title, stage) => {
     const rows = listing.passes.filter(({ made, removed }) => made <= stage && removed >= stage);
