@@ -31,6 +31,7 @@ impl Jit {
         self.code_bytes += code.bytes.len() - code.offsets[usize::from(counts_trips)] as usize;
         let address = self.memory.append(&code.bytes).ok()??;
         let stub = trace.code.start + exit_state.stub as usize;
+        self.traces[id as usize].exit_states[exit as usize].has_shortcut = true;
         self.memory.write(stub, &self.backend.jump(stub, address)).ok()
     }
 }

@@ -43,7 +43,7 @@ pub struct ExitState {
     /// Its stub or, at the trace's end, the `Exit` itself.
     pub stub: u32,
     pub is_in_loop: bool,
-
+    pub has_shortcut: bool,
     pub side_trace: Option<TraceId>,
     /// What a link has overwritten.
     pub patch: Option<Patch>,
@@ -62,6 +62,7 @@ impl ExitState {
             branch: 0..0,
             stub: 0,
             is_in_loop: false,
+            has_shortcut: false,
             side_trace: None,
             patch: None,
             count_at_reset: 0,

@@ -3,7 +3,7 @@
 use super::probes::{Probe, Work};
 use super::sampler::Sample;
 use super::{Watch, jit_of};
-use crate::jit::emit::spill_offset;
+use crate::jit::emit::{Mach, spill_offset};
 use crate::jit::regalloc::RESERVED_SLOTS;
 use crate::stats::{Allocation, Phase, Report, TraceCount};
 use crate::{Options, Vm};
@@ -84,6 +84,23 @@ fn split_edges_are_the_links_whose_code_starts_by_spilling() {
         assert_eq!(weighted.split_edges, sides().map(|side| side.entries).sum::<u64>(), "trace {}", trace.id);
     }
     assert!(report.traces.iter().any(|trace| trace.regalloc.weighted.split_edges > 0));
+}
+
+#[test]
+fn without_links_split_edges_are_the_stubs_that_have_been_overwritten() {
+    let options = Options { params: vec![("side_traces".into(), "off".into())], ..Options::default() };
+    let vm = run("programs/lessons/side.lua", options, Some(Watch::default()));
+    let (jit, counted) = (jit_of(&vm.state).unwrap(), vm.stats().unwrap().traces.remove(0));
+    let trace = &jit.traces[counted.id as usize];
+    let is_overwritten = |&exit: &u16| {
+        let stub = trace.code.start + trace.exit_states[exit as usize].stub as usize;
+        let plain = jit.backend.encode(&[Mach::Exit(trace.first_exit + u32::from(exit))], stub, &jit.stubs);
+        jit.memory.read(stub, 4) != &plain.bytes[..4]
+    };
+    let overwritten = (0..trace.last_exit()).filter(is_overwritten).count() as u64;
+    assert_eq!((overwritten, counted.regalloc.moves.split_edges), (1, 1));
+    let earned = u64::from(jit.params.hot_shortcut);
+    assert!((99_900 - earned..100_000 - earned).contains(&counted.regalloc.weighted.split_edges));
 }
 
 /// A report in which each run of a trace took `seconds`, spread evenly over its code.

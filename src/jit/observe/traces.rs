@@ -7,7 +7,7 @@ use crate::jit::emit::{Loc, Mach};
 use crate::jit::ir::Op;
 use crate::jit::record::End;
 use crate::jit::regalloc::{Emitted, RESERVED_SLOTS, Role};
-use crate::jit::trace::{Details, Origin, Trace};
+use crate::jit::trace::{Details, ExitState, Origin, Trace};
 use crate::jit::{EntryKind, Jit};
 use crate::stats::{Allocation, Block, Compiled, Moves, TraceCount};
 use std::collections::BTreeSet;
@@ -109,13 +109,16 @@ fn allocation(details: &Details, flow: &Flow, split_edges: &[u64]) -> Allocation
 }
 
 impl Run<'_> {
-    /// For each exit of a trace that has a block of moves of its own: how often that ran.
-    fn split_edges(&self, flow: &Flow) -> Vec<u64> {
-        let edge = |exit: &ExitFlow| {
+    /// For each exit of a trace that has a block of moves of its own, in a shortcut or at the start of a side trace:
+    /// how often that ran.
+    fn split_edges(&self, trace: &Trace, flow: &Flow) -> Vec<u64> {
+        let edge = |(state, exit): (&ExitState, &ExitFlow)| {
             let sides = exit.side_traces.iter().filter(|&&side| starts_with_moves(&self.jit.traces[side as usize]));
-            sides.map(|&side| self.flows[side as usize].entries).reduce(|sum, entries| sum + entries)
+            let since = state.count_at_reset.max(self.jit.params.hot_shortcut.into());
+            let shortcut = state.has_shortcut.then(|| state.count - since);
+            sides.map(|&side| self.flows[side as usize].entries).chain(shortcut).reduce(|sum, runs| sum + runs)
         };
-        flow.exits.iter().filter_map(edge).collect()
+        trace.exit_states.iter().zip(&flow.exits).filter_map(edge).collect()
     }
 
     pub(super) fn trace_counts(&self, with_listings: bool) -> Vec<TraceCount> {
@@ -136,7 +139,7 @@ impl Run<'_> {
                 .details
                 .as_ref()
                 .filter(|details| !details.ops.is_empty())
-                .map(|details| allocation(details, flow, &self.split_edges(flow)))
+                .map(|details| allocation(details, flow, &self.split_edges(trace, flow)))
                 .unwrap_or_default(),
             listing: with_listings.then(|| listing::list(self.jit, id)).flatten(),
         };
