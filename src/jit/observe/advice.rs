@@ -48,19 +48,19 @@ impl Site<'_> {
         self.reason == Reason::TypeMismatch && self.has_kind("an integer") && self.has_kind("a float")
     }
 
-    /// If an operation is left to the interpreter on account of its operand: what to say of that.
-    pub fn odd_operand(&self) -> Option<String> {
-        let subject = self.subject.as_ref().map_or("A value".into(), |name| format!("`{name}`"));
-        match self.kinds.first().filter(|_| self.reason == Reason::Interpreted)?.0.as_deref()? {
-            "nil" => Some(format!("{subject} is nil, so this raises an error. Test for nil first, instead of catching it.")),
-            _ => Some("An operand is a string, and is turned into a number each time. Use `tonumber` once, where it is read in.".into()),
-        }
+    /// Whether it calls or indexes nil, which is left to the interpreter because it is an error.
+    pub fn raises(&self) -> bool {
+        self.reason == Reason::Interpreted && self.has_kind("nil")
     }
 
     /// What has been there, and what to do.
     pub fn message(&self) -> String {
         let why = self.reason.explanation();
         match (self.describe(), &self.subject) {
+            (_, subject) if self.raises() => {
+                let subject = subject.as_ref().map_or("A value".into(), |name| format!("`{name}`"));
+                format!("{subject} is nil, so this raises an error. Test for nil first, instead of catching the error.")
+            }
             (Some(kinds), _) if self.mixes_numbers() && self.is_mostly("an integer") => format!(
                 "{} Give it one type where it is set: an integer by `//` or `math.floor`, or a float by 0.0 or `x + 0.0`.",
                 capitalized(&kinds)

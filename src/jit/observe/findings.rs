@@ -113,12 +113,9 @@ impl Run<'_> {
             return findings.add_at(spot, Cost { cause: Cause::Jit, ..cost }, message);
         }
         // A script chooses what it calls, but any other operation is one that the JIT could have had a form for.
-        let is_gap = site.reason == Reason::Interpreted && !names::instr(site.step).op.is_call();
-        let odd = site.odd_operand();
-        let cause = if is_gap && odd.is_none() { Cause::Jit } else { Cause::Script };
-        findings.add_at(spot, Cost { cause, least_share: self.least_share(site), ..cost }, || {
-            odd.unwrap_or_else(|| site.message())
-        });
+        let is_gap = site.reason == Reason::Interpreted && !names::instr(site.step).op.is_call() && !site.raises();
+        let cause = if is_gap { Cause::Jit } else { Cause::Script };
+        findings.add_at(spot, Cost { cause, least_share: self.least_share(site), ..cost }, || site.message());
     }
 
     fn why_unlinked(&self) -> &'static str {

@@ -1,7 +1,7 @@
 //! What a guard expected and what came instead, in words: `an integer`, `{x, y}`, `` `Circle:area` ``.
 
 use super::names::{self, Spot};
-use crate::bytecode::{Family, Instr, Op, Operand, describe_expression};
+use crate::bytecode::{Family, Instr, Op, describe_expression};
 use crate::jit::ir::ExitId;
 use crate::jit::record::Step;
 use crate::jit::trace::Trace;
@@ -80,24 +80,11 @@ fn main_operand(instr: Instr) -> Option<u8> {
     }
 }
 
-/// The type of an operand that no trace handles: a nil that is called or indexed, or a string in arithmetic.
-fn odd_operand(base: Slot, instr: Instr) -> Option<Tag> {
-    let tag = |register: u8| base.at(register).tag();
-    if let Family::Binary(_) = instr.op.family() {
-        let operands = [instr.a, instr.b, instr.c].into_iter().zip(instr.op.operands());
-        return operands
-            .filter(|operand| operand.1 == Operand::In)
-            .map(|operand| tag(operand.0))
-            .find(|&tag| tag == Tag::Str);
-    }
-    main_operand(instr).map(tag).filter(|&tag| tag == Tag::Nil)
-}
-
 /// What has just failed a guard. The state has been restored, and the guard's frame starts at `base`.
 pub fn came(state: &mut State, trace: &Trace, exit: ExitId, base: Slot) -> Option<String> {
     let (info, pc) = (trace.exits[exit as usize], state.stack.pc);
     if info.reason == Reason::Interpreted && trace.place(exit).done == info.step {
-        return odd_operand(base, *pc).map(of_tag);
+        return main_operand(*pc).filter(|&register| base.at(register).get().is_nil()).map(|_| of_tag(Tag::Nil));
     }
     let subject = info.subject.filter(|_| has_kinds(info.reason) && trace.place(exit).done == info.step)?;
     if !is_on_result(trace, exit) {

@@ -59,7 +59,7 @@ impl Detail {
     fn dense(self) -> Dense {
         match self {
             Detail::Traces | Detail::Time => Dense { samples: 1024, microseconds: 1993 },
-            Detail::Brief => Dense { samples: 48, microseconds: 997 },
+            Detail::Brief => Dense { samples: 32, microseconds: 1993 },
             Detail::Full => Dense { samples: 1024, microseconds: 997 },
         }
     }

@@ -9,6 +9,7 @@ use super::kinds;
 use super::names::{self, Spot};
 use super::probes::Work;
 use super::times::Times;
+use crate::bytecode::Family;
 use crate::jit::policy::Mark;
 use crate::jit::record::Step;
 use crate::jit::trace::{Trace, TraceId};
@@ -21,6 +22,8 @@ const LEAST_COLLECTOR_SHARE: f64 = 0.2;
 const LEAST_TURNOVER: u64 = 4;
 /// Unless one line allocates this part of all memory, no one change will do much.
 const LEAST_ALLOCATED: f64 = 0.4;
+/// A line that makes a program's results, such as a lexer's tokens, can well cost a third of the run.
+const LEAST_GARBAGE_SHARE: f64 = 0.5;
 /// Traces that die with their constants have often done their work, and are not compiled again.
 const LEAST_COLLECTED_SHARE: f64 = 0.1;
 /// What joining strings or moving items takes at most, if they are short.
@@ -74,6 +77,9 @@ impl Run<'_> {
                 Work::LongStrings => add_slow(findings, &slow, Reason::LongString),
                 Work::AnyNumber => add_slow(findings, &slow, Reason::NumberRange),
                 Work::Concat => add_copying(findings, &slow, Copying::String),
+                Work::Library if matches!(names::instr(slow.step).op.family(), Family::Binary(_)) => {
+                    add_conversion(findings, &slow)
+                }
                 Work::Library if moves_items(slow.step) => add_copying(findings, &slow, Copying::Items),
                 Work::Library | Work::Other => {}
             }
@@ -127,7 +133,8 @@ impl Run<'_> {
         let (why, part, at) = (Reason::GcDue.explanation(), ratio(bytes, all), spot.position());
         let on_line = |id| times.in_trace(id, |&point| names::position(times.step(point)) == at);
         let allocating: f64 = self.traces().map(|(id, ..)| on_line(id)).sum();
-        findings.add_at(spot, Cost::new(why, seconds * part + allocating, count), || {
+        let cost = Cost { least_share: LEAST_GARBAGE_SHARE, ..Cost::new(why, seconds * part + allocating, count) };
+        findings.add_at(spot, cost, || {
             let (share, part) = (100.0 * seconds / times.total, 100.0 * part);
             advise(
                 &format!("The collector takes {share:.0}% of the run, and {part:.0}% of all memory is allocated here."),
@@ -160,6 +167,15 @@ impl Run<'_> {
 fn add_slow(findings: &mut Findings, slow: &Slow, reason: Reason) {
     let why = reason.explanation();
     findings.add_at(Spot::of(slow.step), Cost::new(why, slow.seconds, slow.count), || advise(why.meaning, why));
+}
+
+/// Arithmetic calls the library for the metamethods of strings.
+fn add_conversion(findings: &mut Findings, slow: &Slow) {
+    let cost = Cost::new(Reason::TypeMismatch.explanation(), slow.seconds, slow.count);
+    findings.add_at(Spot::of(slow.step), cost, || {
+        "An operand is a string, and is turned into a number each time. Use `tonumber` once, where it is read in."
+            .into()
+    });
 }
 
 /// Whether a call of the library is one that makes room in a list, or closes a gap.
