@@ -1,6 +1,6 @@
 //! What the JIT tells its observer as it goes. Unless someone is listening, no text is made.
 
-use super::{Watch, kinds, listing, names, traces};
+use super::{Detail, Watch, kinds, listing, names, traces};
 use crate::jit::ir::ExitId;
 use crate::jit::policy::FunctionInfo;
 use crate::jit::record::Step;
@@ -137,7 +137,9 @@ impl Jit {
     /// A guard has failed for the first time. The state has been restored, and its frame starts at `base`.
     #[cold]
     pub(in crate::jit) fn note_first_failure(&mut self, state: &mut State, id: TraceId, exit: ExitId, base: Slot) {
-        let trace = &mut self.traces[id as usize];
-        trace.exit_states[exit as usize].came = kinds::came(state, trace, exit, base).map(Into::into);
+        if self.journal.watch.detail >= Detail::Brief {
+            let trace = &mut self.traces[id as usize];
+            trace.exit_states[exit as usize].came = kinds::came(state, trace, exit, base).map(Into::into);
+        }
     }
 }

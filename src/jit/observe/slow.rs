@@ -89,7 +89,8 @@ impl Run<'_> {
     /// A call that takes any function also pays for entering one that could have been inlined, and for coming back.
     /// That is taken to be as much again.
     fn slow_seconds(&self, id: TraceId, step: u16, work: Work, times: &Times) -> f64 {
-        times.in_trace(id, |point| point.step == step) * if work == Work::AnyCall { 2.0 } else { 1.0 }
+        times.in_trace(id, |point| point.step == step && (point.is_in_helper || work != Work::Library))
+            * if work == Work::AnyCall { 2.0 } else { 1.0 }
     }
 
     /// An instruction takes any table or function. The guards that it had before say what has been there.
