@@ -278,6 +278,10 @@ impl Op {
         matches!(self, Op::Call | Op::TailCall | Op::IterCall | Op::ProtectedCall)
     }
 
+    pub const fn is_return(self) -> bool {
+        matches!(self, Op::Return | Op::Return0 | Op::Return1)
+    }
+
     /// Whether it is one of the jumps that go back.
     #[inline(always)]
     pub const fn is_back_edge(self) -> bool {

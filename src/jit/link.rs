@@ -179,7 +179,8 @@ impl Jit {
     }
 
     /// If a loop's guard on a type, a shape or a callee fails in its very first trip, it will probably fail in all.
-    /// A side trace from there that comes round to the header again gets a version of the loop for itself.
+    /// The same goes for a branch that the loop turns out to have been recorded the rare way. A side trace from there
+    /// that comes round to the header again gets a version of the loop for itself.
     pub(super) fn version_for(&mut self, id: TraceId) -> u32 {
         let (trace, mut origin) = (&self.traces[id as usize], self.traces[id as usize].origin);
         let root = &self.traces[trace.root as usize];
@@ -190,8 +191,9 @@ impl Jit {
             origin = self.traces[parent as usize].origin;
         }
         let (Origin::Side(_, exit), entry) = (origin, &mut self.entries[entry]) else { return 0 };
-        let fails_at_once =
-            !root.exit_states[exit as usize].is_in_loop && root.exits[exit as usize].reason.is_polymorphism();
+        let fails_at_once = !root.exit_states[exit as usize].is_in_loop
+            && (root.exits[exit as usize].reason.is_polymorphism()
+                || entry.version == 0 && trace.origin == origin && root.mostly_flips(exit));
         // A root that leaves its loop was recorded when that made only one trip.
         let never_loops =
             root.end != End::Loop && entry.versions == 0 && trace.origin == origin && trace.steps.len() <= 2;

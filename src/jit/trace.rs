@@ -134,6 +134,18 @@ impl Trace {
         &self.steps[self.exits[exit as usize].step as usize]
     }
 
+    /// Whether the branch that leaves by `exit`, in a loop's first trip, mostly does. After each such exit the loop
+    /// starts afresh, so the trips that pass here are the ones that end at the same branch of a later trip.
+    pub fn mostly_flips(&self, exit: ExitId) -> bool {
+        let (info, failures) = (self.exits[exit as usize], self.exit_states[exit as usize].count);
+        let later = self
+            .exits
+            .iter()
+            .zip(&self.exit_states)
+            .filter(|(other, state)| state.is_in_loop && other.step == info.step);
+        info.reason == Reason::BranchFlipped && failures > 2 * later.map(|(_, state)| state.count).sum::<u64>()
+    }
+
     /// Whether a side trace whose parameters are at `params` takes over just what an exit leaves.
     pub fn hands_over(&self, exit: ExitId, params: &[Loc]) -> bool {
         let places = self.snapshot(exit).refs().filter_map(|value| match self.homes[value.index()] {

@@ -100,16 +100,10 @@ impl PartialEq for Helper {
 
 impl Eq for Helper {}
 
-impl std::hash::Hash for Helper {
-    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        self.name.len().hash(hasher);
-    }
-}
-
 /// The index of an exit in its trace.
 pub type ExitId = u16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     /// What a removed instruction becomes.
     Nop,
@@ -177,12 +171,26 @@ impl Op {
 
 pub const MAX_ARGS: usize = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Op,
     /// Of its value, if it has one.
     pub class: Class,
     pub args: [Ref; MAX_ARGS],
+}
+
+/// One word is quicker to hash than each field, and tells nearly as many apart.
+impl std::hash::Hash for Inst {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        let detail = match self.op {
+            Op::Const(bits) => bits,
+            Op::Binary(op) => op as u64,
+            Op::Inside(offset) => offset as u64,
+            _ => 0,
+        };
+        hasher.write_u64(detail ^ u64::from(self.args[0].0) << 32 ^ u64::from(self.args[1].0) << 48);
+    }
 }
 
 impl Inst {
@@ -239,10 +247,8 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn refs(&self) -> impl Iterator<Item = Ref> {
         let slots = self.slots.iter().flat_map(|slot| [slot.tag, slot.bits, slot.word]).filter(|part| part.is_some());
-        let fields = |object: &'_ Object| -> Vec<Ref> {
-            object.fields.iter().map(|field| field.1).chain([object.name]).collect()
-        };
-        slots.chain(self.objects.iter().flat_map(fields))
+        let objects = self.objects.iter();
+        slots.chain(objects.flat_map(|object| object.fields.iter().map(|field| field.1).chain([object.name])))
     }
 
     pub fn rename(&mut self, mut change: impl FnMut(Ref) -> Ref) {

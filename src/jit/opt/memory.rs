@@ -30,10 +30,6 @@ pub(super) struct Place {
 pub(super) struct Facts(FxHashMap<Region, Vec<(Place, Ref)>>);
 
 impl Facts {
-    fn find(&self, place: Place) -> Option<Ref> {
-        self.0.get(&place.access.region)?.iter().rfind(|fact| fact.0 == place).map(|fact| fact.1)
-    }
-
     pub fn add(&mut self, place: Place, value: Ref) {
         if !matches!(place.access.region, Region::Volatile | Region::Fresh) {
             self.0.entry(place.access.region).or_default().push((place, value));
@@ -79,13 +75,34 @@ impl Builder {
         Place { access, base: if index.is_some() { self.materialize(base) } else { base }, index }
     }
 
+    /// A place's index without the constants that were added to it, and its offset with them. This does look through
+    /// the loop's head, which is how `t[i - 1]` finds what the last trip stored in `t[i]`.
+    fn split(&self, place: Place) -> (Ref, i64) {
+        let (mut index, mut steps) = (place.index, 0i64);
+        while let Some(sum) = self.ir.insts.get(index.index()).filter(|inst| inst.op == Op::Binary(Binary::Add))
+            && let Some(constant) = self.constant(sum.args[1])
+        {
+            (index, steps) = (sum.args[0], steps.wrapping_add(constant as i64));
+        }
+        (index, i64::from(place.access.offset).wrapping_add(steps.wrapping_mul(place.access.width.bytes().into())))
+    }
+
+    /// What a fact says that a place holds.
+    fn known(&self, place: Place) -> Option<Ref> {
+        let (facts, parts) = (self.facts.0.get(&place.access.region)?, self.split(place));
+        let is_same = |other: Place| {
+            other.base == place.base && other.access.width == place.access.width && self.split(other) == parts
+        };
+        facts.iter().rfind(|fact| is_same(fact.0)).map(|fact| fact.1)
+    }
+
     pub fn load(&mut self, access: Access, base: Ref, index: Ref) -> Ref {
         let mut place = self.place(access, base, index);
         if let Some(value) = self.load_unmade(place) {
             return self.save(Pass::Sinking, Op::Load(place.access), &[place.base], value);
         }
         place.base = self.materialize(place.base);
-        if let Some(value) = self.facts.find(place).filter(|_| self.passes.forwarding) {
+        if let Some(value) = self.known(place).filter(|_| self.passes.forwarding) {
             return self.save(Pass::Forwarding, Op::Load(place.access), &[place.base, place.index], self.best(value));
         }
         let value = self.append(Op::Load(place.access), Class::Int, &[place.base, place.index]);
@@ -106,7 +123,7 @@ impl Builder {
             return;
         }
         let value = self.materialize(value);
-        if self.passes.forwarding && self.facts.find(place).is_some_and(|known| self.best(known) == value) {
+        if self.passes.forwarding && self.known(place).is_some_and(|known| self.best(known) == value) {
             self.save(Pass::Forwarding, Op::Store(place.access), &[place.base, place.index, value], Ref::NONE);
             return;
         }
@@ -121,15 +138,7 @@ impl Builder {
 
     fn may_overlap(&self, first: Place, second: Place) -> bool {
         let same_width = first.access.width == second.access.width;
-        let split = |place: Place| {
-            let sum = self.ir.insts.get(place.index.index()).filter(|inst| inst.op == Op::Binary(Binary::Add));
-            let (index, steps) =
-                sum.and_then(|sum| Some((sum.args[0], self.constant(sum.args[1])?))).unwrap_or((place.index, 0));
-            let width = i64::from(place.access.width.bytes());
-            (index, i64::from(place.access.offset).wrapping_add((steps as i64).wrapping_mul(width)), width)
-        };
-        let ((first_index, first_start, first_size), (second_index, second_start, second_size)) =
-            (split(first), split(second));
+        let [first_size, second_size] = [first, second].map(|place| i64::from(place.access.width.bytes()));
         let is_newer = |object: Ref, other: Ref| {
             let is_older = other < object || matches!(self.ir[other].op, Op::Alloc(_) | Op::Const(_));
             matches!(self.ir[object].op, Op::Alloc(_)) && is_older
@@ -138,6 +147,7 @@ impl Builder {
             // Outside the stack, a tag and a payload never share a byte.
             false
         } else if first.base == second.base {
+            let ((first_index, first_start), (second_index, second_start)) = (self.split(first), self.split(second));
             let distance = first_start.wrapping_sub(second_start);
             first_index != second_index || (-first_size < distance && distance < second_size)
         } else {

@@ -54,6 +54,8 @@ pub struct Builder {
     notes: Vec<Note>,
     /// Every pure instruction and every guard so far.
     common: FxHashMap<Inst, Ref>,
+    /// The small integer constants so far, which are asked for too often to look up there.
+    small: [Ref; 64],
     facts: memory::Facts,
     unmade: sink::Unmade,
     /// The loop's head, or `STATE` while there is none.
@@ -72,6 +74,7 @@ impl Builder {
             passes,
             notes: Vec::with_capacity(256),
             common: FxHashMap::with_capacity_and_hasher(128, Default::default()),
+            small: [Ref::NONE; 64],
             facts: memory::Facts::default(),
             unmade: sink::Unmade::default(),
             head: Ref::STATE,
@@ -112,8 +115,14 @@ impl Builder {
         self.ir.constant(self.best(name))
     }
 
+    #[inline]
     pub fn bits(&mut self, class: Class, bits: u64) -> Ref {
-        self.share(Op::Const(bits), class, &[])
+        if class != Class::Int || bits >= self.small.len() as u64 {
+            return self.share(Op::Const(bits), class, &[]);
+        } else if !self.small[bits as usize].is_some() {
+            self.small[bits as usize] = self.append(Op::Const(bits), class, &[]);
+        }
+        self.small[bits as usize]
     }
 
     pub fn int(&mut self, int: i64) -> Ref {
@@ -184,12 +193,38 @@ impl Builder {
     /// Appends a guard for what [`Self::open_question`] returned.
     pub fn guard(&mut self, (cond, left, right): (Cond, Ref, Ref), exit: Exit) {
         let (left, right) = (self.materialize(left), self.materialize(right));
-        let exit = self.add_exit(exit);
+        let snapshot = self.settle_booleans((cond, left, right), exit.snapshot);
+        let exit = self.add_exit(Exit { snapshot, ..exit });
         let guard = self.append(Op::Guard(cond, exit), Class::Int, &[left, right]);
         self.common.insert(Inst::new(Op::Guard(cond, 0), Class::Int, &[left, right]), guard);
         if cond == Cond::Eq && self.ir.constant(right).is_some() && self.ir.constant(left).is_none() {
             self.notes[left.index()].better = right;
         }
+    }
+
+    /// A boolean that a guard tests is known both after the guard and at its exit, so it need not be computed. Gives
+    /// the snapshot for that exit.
+    fn settle_booleans(&mut self, (cond, left, right): (Cond, Ref, Ref), original: u16) -> u16 {
+        let mut settled = Vec::new();
+        for slot in self.ir.snapshots[original as usize].slots.iter().filter(|slot| slot.dirty) {
+            if let Some(((tested, a, b), offset)) = self.as_comparison(slot.tag)
+                && (a, b) == (left, right)
+                && (tested == cond || tested == cond.opposite())
+            {
+                settled.push((slot.tag, offset + u64::from(tested == cond), offset + u64::from(tested != cond)));
+            }
+        }
+        if settled.is_empty() {
+            return original;
+        }
+        let mut snapshot = self.ir.snapshots[original as usize].clone();
+        for (tag, if_passed, if_failed) in settled {
+            self.notes[tag.index()].better = self.bits(Class::Int, if_passed);
+            let known = self.bits(Class::Int, if_failed);
+            snapshot.rename(|name| if name == tag { known } else { name });
+        }
+        self.ir.snapshots.push(snapshot);
+        self.ir.snapshots.len() as u16 - 1
     }
 
     pub fn call(&mut self, helper: &'static Helper, args: &[Ref]) -> Ref {

@@ -132,13 +132,16 @@ impl Builder {
     }
 
     /// Adds a snapshot of `slots`, and of the unmade objects that they lead to.
-    pub fn snapshot(&mut self, slots: impl Iterator<Item = SlotState>, end: i32, place: u16) -> u16 {
+    pub fn snapshot(&mut self, mut slots: Vec<SlotState>, end: i32, place: u16) -> u16 {
         let settle = |slot: SlotState| {
             slot.map(|part| {
                 Some(self.best(part)).filter(|&part| slot.dirty || self.constant(part).is_some()).unwrap_or(Ref::NONE)
             })
         };
-        let slots: Vec<_> = slots.map(settle).filter(|slot| slot.tag.is_some()).collect();
+        slots.retain_mut(|slot| {
+            *slot = settle(*slot);
+            slot.tag.is_some()
+        });
         let mut objects: Vec<Object> = Vec::new();
         if !self.unmade.fields.is_empty() {
             let mut pending: Vec<_> = slots.iter().map(|slot| slot.bits).filter(|bits| bits.is_some()).collect();

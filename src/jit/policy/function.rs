@@ -45,8 +45,7 @@ impl FunctionInfo {
         let code = &proto.function.code;
         let (mut arrivals, mut loop_ends) = (vec![0u32; code.len() + 1], vec![0; code.len()]);
         for (index, instr) in code.iter().enumerate() {
-            let ends_path =
-                matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep | Op::Return | Op::Return0 | Op::Return1);
+            let ends_path = matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep) || instr.op.is_return();
             arrivals[index + 1] += u32::from(!ends_path);
             match instr.target(index) {
                 Some(target) if target <= index => loop_ends[target] = index,

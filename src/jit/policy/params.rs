@@ -62,7 +62,7 @@ params! {
     hot_exit: u32 = 30, "Failures that earn a guard a side trace";
     hot_link: u32 = 30, "Arrivals from other traces that earn a place a trace";
     hot_shortcut: u32 = 2000, "Trips to the interpreter that earn an exit machine code of its own";
-    thrift: u32 = 1500, "Bytecodes recorded for each time that the first four thresholds are added again";
+    thrift: u32 = 600, "Bytecodes recorded for each time that the first four thresholds are added again";
     most_thrift: u32 = 50, "The most that those thresholds are multiplied by";
     side_traces: bool = true, "Compile the paths that hot exits take";
     side_budget: u32 = 500, "Bytecodes in the side traces of one tree before new ones end where paths merge";

@@ -26,7 +26,7 @@ impl Recorder<'_> {
             let range = function.loops.iter().find(|range| *range.start() == function.index_of(header));
             if self.pc == header {
                 return Some(self.close_loop());
-            } else if !range.is_some_and(|range| range.contains(&index)) {
+            } else if !range.is_some_and(|range| range.contains(&index)) || self.pc.op.is_return() {
                 self.own_loop = None;
                 if self.plan.may_retry {
                     return Some(false);

@@ -91,7 +91,7 @@ impl Recorder<'_> {
             done,
             has_raw_results: false,
         });
-        self.b.snapshot(self.live_slots(end).into_iter(), end, self.places.len() as u16 - 1)
+        self.b.snapshot(self.live_slots(end), end, self.places.len() as u16 - 1)
     }
 
     /// An exit from which the current instruction runs again.

@@ -2,7 +2,7 @@
 
 use super::guards::Test;
 use super::{Flow, Halt, Recorder, Sym};
-use crate::bytecode::Arith;
+use crate::bytecode::{Arith, Op};
 use crate::jit::ir::{Binary, Class, Cond, Ref, Unary};
 use crate::jit::policy::Mark;
 use crate::runtime::{Builtin, Link, Tag, last_of_loop};
@@ -90,6 +90,19 @@ impl Recorder<'_> {
         let (op, seen) = if stride > 0 { (Unary::FFloor, seen.floor()) } else { (Unary::FCeil, seen.ceil()) };
         let rounded = self.round(op, limit.bits);
         Ok((self.truncate(rounded, seen).ok_or(Halt::Interpret)?, seen as i64))
+    }
+
+    /// At the header of a numeric `for`, the variable has just been copied from the hidden index. Saying so saves a
+    /// guard, and lets one trip's `t[i]` be the next one's `t[i - 1]`.
+    pub(super) fn equate_loop_variable(&mut self) {
+        let (header, code) = (self.index(), &self.frame.function.function.code);
+        let body = self.frame.function.innermost_loop(header).cloned().into_iter().flatten();
+        let mut back_edges =
+            body.filter(|&edge| code[edge].target(edge) == Some(header)).map(|edge| (code[edge].op, code[edge].a));
+        if let (Some((Op::ForLoop, register)), None) = (back_edges.next(), back_edges.next()) {
+            let index = self.register(register);
+            self.set(register + 3, index);
+        }
     }
 
     pub(super) fn for_loop(&mut self) {

@@ -134,7 +134,7 @@ impl Recorder<'_> {
     pub(super) fn live_slots(&self, end: i32) -> Vec<SlotState> {
         let trim =
             |&slot: &SlotState| if self.has_payload(slot.tag) { slot } else { SlotState { bits: Ref::NONE, ..slot } };
-        self.slots.0.iter().take_while(|slot| slot.index < end).map(trim).collect()
+        self.slots.0[..self.slots.0.partition_point(|slot| slot.index < end)].iter().map(trim).collect()
     }
 
     /// Allocates the unmade objects in the dirty slots from `first` on.

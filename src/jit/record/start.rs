@@ -87,6 +87,9 @@ impl<'a> Recorder<'a> {
         if is_loop || self.index() <= 1 {
             self.poll();
         }
+        if is_loop {
+            self.equate_loop_variable();
+        }
     }
 
     fn inherit(&mut self, Inheritance { snapshot, homes, params }: Inheritance) {
