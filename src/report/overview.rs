@@ -8,12 +8,14 @@ use std::collections::BTreeMap;
 /// How many reasons for exits the default report shows.
 pub const BRIEF: usize = 9;
 const MOST_FINDINGS: usize = 3;
+/// With fewer, the shares of time would only mislead.
+const LEAST_SAMPLES: u64 = 4;
 
 pub fn summary(page: &mut Page, report: &Report) {
     let (summary, timing) = (&report.summary, &report.timing);
     let in_jit = percent(summary.ratio_in_jit);
     page.heading(format!("offramp: {}, {in_jit} of bytecodes in traces", seconds(timing.seconds)));
-    if timing.samples > 0 {
+    if timing.samples >= LEAST_SAMPLES {
         let Shares { traces, interpreter, library, exits, compiler, collector } = timing.shares;
         let names = ["traces", "interpreter", "library", "exits", "compiler", "collector"];
         let shares = names.iter().zip([traces, interpreter, library, exits, compiler, collector]);

@@ -95,7 +95,9 @@ impl Jit {
             };
             let (length, bytes, end) = (trace.steps.len(), trace.code_bytes, traces::end(trace));
             let last = names::position(trace.step(trace.last_exit()));
-            let message = format!("trace {id} ({origin}): {length} bytecodes, {bytes} bytes, ends by {end} at {last}");
+            let plural = if length == 1 { "" } else { "s" };
+            let message =
+                format!("trace {id} ({origin}): {length} bytecode{plural}, {bytes} bytes, ends by {end} at {last}");
             (names::position(&trace.steps[0]), message)
         });
         let trace = &self.traces[id as usize];
