@@ -14,10 +14,9 @@ fn build(text: &str, passes: Passes) -> Ir {
         let args = args.map(|arg| arg.map(|arg| copies[arg.index()]));
         let slots = op.exit().into_iter().flat_map(|exit| &given.snapshot_of(exit).slots);
         let slots: Vec<SlotState> = slots.map(|slot| slot.map(|part| copies[part.index()])).collect();
-        let exit = op.exit().map(|exit| Exit {
-            snapshot: builder.snapshot(slots.iter().copied(), i32::MAX, 0),
-            ..given.exits[exit as usize]
-        });
+        let exit = op
+            .exit()
+            .map(|exit| Exit { snapshot: builder.snapshot(slots.to_vec(), i32::MAX, 0), ..given.exits[exit as usize] });
         copies.push(match op {
             Op::Const(bits) => builder.bits(class, bits),
             Op::Param(index) => builder.param(index, class),
@@ -31,7 +30,7 @@ fn build(text: &str, passes: Passes) -> Ir {
                 Ref::NONE
             }
             Op::Repeat(_) => {
-                let snapshot = builder.snapshot(std::iter::empty(), 0, 0);
+                let snapshot = builder.snapshot(Vec::new(), 0, 0);
                 return builder.peel(&slots, Exit { snapshot, ..exit.unwrap() }).expect("the loop is stable").ir;
             }
             _ => builder.emit(Inst { op, class, args }).unwrap_or(Ref::NONE),
