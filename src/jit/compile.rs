@@ -218,7 +218,7 @@ impl Jit {
             self.budget.note_flush();
             return None;
         }
-        let (exit_states, homes) = (exit_states(ir, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
+        let (exit_states, homes) = (exit_states(&recording, &lowered.code, &code.offsets), homes(ir, &lowered.homes));
         let Recording { mut ir, end, places, steps, dependencies, decisions, limit, savings, .. } = recording;
         let details = (self.is_observed || is_listed).then(|| Details {
             probes: Probes::new(&ir, &steps, &lowered.code, &code.offsets),
@@ -290,8 +290,16 @@ impl Jit {
 }
 
 /// Finds each exit's branch and stub in the code.
-fn exit_states(ir: &Ir, ops: &[super::regalloc::Emitted], offsets: &[u32]) -> Vec<ExitState> {
-    let mut states: Vec<ExitState> = ir.exits.iter().map(|exit| ExitState::new(exit.reason)).collect();
+fn exit_states(
+    Recording { ir, places, .. }: &Recording,
+    ops: &[super::regalloc::Emitted],
+    offsets: &[u32],
+) -> Vec<ExitState> {
+    let new = |exit: &super::ir::Exit| {
+        let place = &places[ir.snapshots[exit.snapshot as usize].place as usize];
+        ExitState::new(exit.reason, place.frame.function.weight(place.pc))
+    };
+    let mut states: Vec<ExitState> = ir.exits.iter().map(new).collect();
     let head = ir.loop_head();
     for (op, span) in ops.iter().zip(offsets.windows(2)) {
         let Some(state) = ir[op.source].op.exit().map(|exit| &mut states[exit as usize]) else { continue };

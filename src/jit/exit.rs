@@ -145,7 +145,7 @@ impl Jit {
 
     fn is_exit_hot(&self, state: &State, id: TraceId, exit: ExitId) -> bool {
         let exit = &self.traces[id as usize].exit_states[exit as usize];
-        let threshold = self.budget.scale(self.params.hot_exit) << exit.attempts.min(24);
+        let threshold = self.budget.scale_for(self.params.hot_exit, exit.weight) << exit.attempts.min(24);
         exit.count - exit.tried_at >= threshold && self.params.side_traces && state.heap.interrupt.pending() == 0
     }
 }

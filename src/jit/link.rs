@@ -42,7 +42,8 @@ pub struct Entry {
     pub trace: Option<TraceId>,
     /// Since it last had a trace, or a recording failed.
     pub arrivals: u64,
-
+    /// What each arrival without a trace is worth.
+    pub weight: u8,
     pub attempts: u8,
     /// The traces that end here.
     pub incoming: Vec<TraceId>,
@@ -93,7 +94,7 @@ impl Entries {
             1 => EntryKind::Function,
             _ => EntryKind::Merge,
         };
-        let (context, frame) = (frame.context(), Rc::new(frame));
+        let (context, weight, frame) = (frame.context(), frame.function.weight(pc), Rc::new(frame));
         let entry = Entry {
             pc,
             kind,
@@ -103,7 +104,7 @@ impl Entries {
             versions: 0,
             trace: None,
             arrivals: 0,
-
+            weight,
             attempts: 0,
             incoming: Vec::new(),
             callers: Vec::new(),
@@ -290,14 +291,13 @@ impl Jit {
             .then(|| self.backend.retarget(self.memory.read(branch, state.branch.len()), branch, target));
         let (address, bytes) =
             direct.flatten().map_or_else(|| (stub, self.backend.jump(stub, target)), |bytes| (branch, bytes));
-        state.patch = Some(Patch { address, original: self.memory.read(address, bytes.len()).to_vec() });
+        state.patch = Some(Box::new(Patch { address, original: self.memory.read(address, bytes.len()).to_vec() }));
         self.memory.write(address, &bytes).expect("code memory that was granted can be changed");
     }
 
     pub(super) fn unlink(&mut self, source: TraceId, exit: ExitId) {
-        if let Some(Patch { address, original }) = self.traces[source as usize].exit_states[exit as usize].patch.take()
-        {
-            self.memory.write(address, &original).expect("code memory that was granted can be changed");
+        if let Some(patch) = self.traces[source as usize].exit_states[exit as usize].patch.take() {
+            self.memory.write(patch.address, &patch.original).expect("code memory that was granted can be changed");
         }
     }
 }

@@ -191,7 +191,8 @@ impl Jit {
     fn is_hot(&self, id: EntryId) -> bool {
         let entry = &self.entries[id];
         // A place that keeps failing to give a trace is tried ever more rarely.
-        entry.arrivals >= self.budget.scale(self.params.hot_link) << entry.attempts.saturating_sub(4).min(24)
+        let threshold = self.budget.scale_for(self.params.hot_link, entry.weight);
+        entry.arrivals >= threshold << entry.attempts.saturating_sub(4).min(24)
     }
 
     #[inline(always)]

@@ -38,6 +38,8 @@ pub struct ExitState {
     /// The count that it had when a recording was last tried from it.
     pub tried_at: u64,
     pub attempts: u8,
+    /// What each trip to the interpreter is worth.
+    pub weight: u8,
     /// Its conditional branch, as offsets into the trace's code.
     pub branch: Range<u32>,
     /// Its stub or, at the trace's end, the `Exit` itself.
@@ -46,19 +48,20 @@ pub struct ExitState {
     pub has_shortcut: bool,
     pub side_trace: Option<TraceId>,
     /// What a link has overwritten.
-    pub patch: Option<Patch>,
+    pub patch: Option<Box<Patch>>,
     /// For reports: the count when they were last reset, and the kind of value that first failed the guard.
     pub count_at_reset: u64,
     pub came: Option<Box<str>>,
 }
 
 impl ExitState {
-    pub fn new(reason: Reason) -> ExitState {
+    pub fn new(reason: Reason, weight: u8) -> ExitState {
         ExitState {
             reason,
             count: 0,
             tried_at: 0,
             attempts: 0,
+            weight,
             branch: 0..0,
             stub: 0,
             is_in_loop: false,

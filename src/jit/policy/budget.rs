@@ -53,6 +53,12 @@ impl Budget {
         self.flushes += 1;
     }
 
+    /// What a threshold has grown to for a place whose every visit has this `weight`.
+    #[inline]
+    pub fn scale_for(&self, threshold: u32, weight: u8) -> u64 {
+        (self.scale(threshold) / u64::from(weight)).max(threshold.into())
+    }
+
     /// What a threshold has grown to.
     #[inline]
     pub fn scale(&self, threshold: u32) -> u64 {

@@ -36,8 +36,25 @@ pub struct FunctionInfo {
     marks: Vec<Cell<u8>>,
     /// From each header to its last back edge.
     pub loops: Vec<RangeInclusive<usize>>,
+    /// For each instruction, the fewest branches on the way from there to a back edge or a return.
+    branches_ahead: Vec<u16>,
     /// For how many levels of callers it has copies.
     pub split_depth: Cell<u8>,
+}
+
+fn falls_through(instr: &Instr) -> bool {
+    !matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep) && !instr.op.is_return()
+}
+
+fn branches_ahead(code: &[Instr]) -> Vec<u16> {
+    let mut ahead = vec![0u16; code.len() + 1];
+    for (index, instr) in code.iter().enumerate().rev() {
+        // An earlier instruction still has 0.
+        let next = instr.target(index).into_iter().chain(falls_through(instr).then_some(index + 1));
+        let is_branch = next.clone().count() > 1;
+        ahead[index] = next.map(|next| ahead[next]).min().unwrap_or(0).saturating_add(is_branch.into());
+    }
+    ahead
 }
 
 impl FunctionInfo {
@@ -45,8 +62,7 @@ impl FunctionInfo {
         let code = &proto.function.code;
         let (mut arrivals, mut loop_ends) = (vec![0u32; code.len() + 1], vec![0; code.len()]);
         for (index, instr) in code.iter().enumerate() {
-            let ends_path = matches!(instr.op, Op::Jump | Op::Loop | Op::IterPrep) || instr.op.is_return();
-            arrivals[index + 1] += u32::from(!ends_path);
+            arrivals[index + 1] += u32::from(falls_through(instr));
             match instr.target(index) {
                 Some(target) if target <= index => loop_ends[target] = index,
                 Some(target) => arrivals[target] += 1,
@@ -70,6 +86,7 @@ impl FunctionInfo {
                 .filter(|&(_, &end)| end > 0)
                 .map(|(header, &end)| header..=end)
                 .collect(),
+            branches_ahead: branches_ahead(code),
             split_depth: Cell::new(0),
         }
     }
@@ -84,6 +101,12 @@ impl FunctionInfo {
 
     pub fn mark(&self, index: usize, mark: Mark) {
         self.marks[index].update(|marks| marks | mark as u8);
+    }
+
+    /// How many ordinary trips to the interpreter one that starts at `pc` is worth. It runs all the branches ahead
+    /// uncounted, so in a long row of them each would otherwise get hot only after the one before has its trace.
+    pub fn weight(&self, pc: Pc) -> u8 {
+        1 + (self.branches_ahead[self.index_of(pc)] / 4).min(63) as u8
     }
 
     pub fn innermost_loop(&self, index: usize) -> Option<&RangeInclusive<usize>> {

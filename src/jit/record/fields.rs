@@ -133,15 +133,19 @@ impl Recorder<'_> {
         match slot {
             Some(slot) if is_free || becomes_free => return self.store_slot(table, key, slot, value),
             None if id.has(ShapeId::STRING_HASH) && is_free => return self.set_in_hash(table, name, value),
-            None if is_free
-                && self.state.can_add_field(id)
-                && self.state.shapes[id].fits_inline(real.header.capacity) =>
-            {
+            None if is_free && self.state.can_add_field(id) => {
                 let (shape, slot) = self.state.with_field(real, key);
-                let capacity = self.load(Region::Fixed, Width::U8, table.bits, offset_of!(Header, capacity));
-                self.guard_with(Cond::Above, capacity, slot.index() as i64, Reason::TableGrew);
-                self.store_shape(table.bits, shape);
-                return self.store_slot(table, key, slot, value);
+                if real.has_room_for(slot) && slot != SlotId::overflow(0) {
+                    let capacity = match self.slot_holder(table, slot).0 {
+                        holder if slot.is_inline() => {
+                            self.load(Region::Fixed, Width::U8, holder, offset_of!(Header, capacity))
+                        }
+                        holder => self.load(Region::Layout, Width::U32, holder, offset_of!(Extra, slot_capacity)),
+                    };
+                    self.guard_with(Cond::Above, capacity, slot.index() as i64, Reason::TableGrew);
+                    self.store_shape(table.bits, shape);
+                    return self.store_slot(table, key, slot, value);
+                }
             }
             _ => {}
         }

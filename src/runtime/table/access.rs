@@ -162,7 +162,8 @@ impl State {
         let (to, slot) = self.with_field(table, key);
         table.shape = to;
         table.slot(slot).set(value);
-        if slot.is_inline() && !from.has(ShapeId::WATCHED) && self.surely_lacks(from, Event::NewIndex) {
+        // Whether the first overflow slot is needed depends on the table, not on its shape.
+        if slot != SlotId::overflow(0) && !from.has(ShapeId::WATCHED) && self.surely_lacks(from, Event::NewIndex) {
             let entry = self.field_entry(from, key);
             if entry.holder <= FieldEntry::UNKNOWN {
                 (entry.extended, entry.holder_slot) = (to, slot);
@@ -177,7 +178,7 @@ impl State {
         let epoch = self.fields.epoch;
         let entry = *self.fields.entry(table.shape, key);
         let known = entry.key == key.bits() && entry.shape == table.shape && entry.epoch == epoch;
-        if !known || entry.extended.0 == 0 || entry.holder_slot.0 >= table.header.capacity.into() {
+        if !known || entry.extended.0 == 0 || !table.has_room_for(entry.holder_slot) {
             return false;
         }
         table.shape = entry.extended;

@@ -218,13 +218,16 @@ impl Gc<Table> {
     /// so that tables filled backwards or out of order become arrays too. Says whether it now covers `key`.
     fn grow_array_for(self, heap: &mut Heap, key: i64) -> Result<bool> {
         let keys = self.extra.live_entries().filter_map(|entry| entry.key().as_int()).chain([key]);
-        let mut by_power = [0; 31];
-        for key in keys.filter(|key| (1..=1 << 30).contains(key)) {
+        // No array that reaches past this would be full enough.
+        let most = (2 * (self.length() + i64::from(self.extra.count) + 1)).min(1 << 30);
+        let mut by_power = [0u32; 31];
+        for key in keys.filter(|key| (1..=most).contains(key)) {
             by_power[(key as u64).next_power_of_two().ilog2() as usize] += 1;
         }
+        let by_power = &by_power[..=(most as u64).next_power_of_two().ilog2() as usize];
         let best = |mut filled: usize| {
             let dense = by_power.iter().enumerate().filter(|&(power, &count)| {
-                filled += count;
+                filled += count as usize;
                 count > 0 && filled > (1 << power) / 2
             });
             dense.map(|(power, _)| 1usize << power).fold(0, usize::max)

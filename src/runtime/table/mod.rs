@@ -65,7 +65,7 @@ pub struct Extra {
     pub count: u32,
     /// No entry before this one has a value. It keeps `next(t)` quick while a table is being drained.
     first_live: u32,
-    slot_capacity: u32,
+    pub slot_capacity: u32,
 }
 
 /// Reads as an array whose item 0 is nil, and from its middle as an empty bucket. Nothing writes to it.

@@ -71,8 +71,9 @@ pub struct Site {
     samples: u32,
     most_slots: usize,
     total_len: usize,
-    /// The last table made, and the number of collections by then: the next collection may free it.
-    previous: Option<(Gc<Table>, u64)>,
+    /// The last table made and one from a little earlier, since a tree's node gets its fields only after its
+    /// children are made. With them, the number of collections by then: the next collection may free them.
+    previous: Option<([Gc<Table>; 2], u64)>,
 }
 
 impl Site {
@@ -99,10 +100,11 @@ impl Site {
 
     #[inline(never)]
     fn learn(&mut self, state: &mut State) -> Gc<Table> {
-        if let Some((table, _)) = self.previous.filter(|&(_, collections)| collections == state.collections) {
+        let previous = self.previous.filter(|&(_, collections)| collections == state.collections);
+        if let Some((tables @ [table, _], _)) = previous {
             self.samples += 1;
-            self.most_slots =
-                self.most_slots.max(state.shapes[table.shape].keys.len().min(super::shape::MAX_SHARED_KEYS));
+            let slots = tables.map(|table| state.shapes[table.shape].keys.len().min(super::shape::MAX_SHARED_KEYS));
+            self.most_slots = slots.into_iter().fold(self.most_slots, usize::max);
             self.total_len += (table.len as usize).min(MAX_INLINE_ITEMS);
             let slots =
                 if self.samples < 4 { self.most_slots.max(self.layout.slots as usize) } else { self.most_slots };
@@ -110,7 +112,8 @@ impl Site {
             self.layout = Layout::new(self.layout.shape, self.layout.fields as usize, slots, len.max(self.items));
         }
         let table = self.layout.allocate(&mut state.heap);
-        self.previous = Some((table, state.collections));
+        let earlier = previous.filter(|_| !self.samples.is_multiple_of(5)).map_or(table, |([_, earlier], _)| earlier);
+        self.previous = Some(([table, earlier], state.collections));
         table
     }
 }

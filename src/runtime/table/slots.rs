@@ -50,6 +50,11 @@ impl SlotId {
 }
 
 impl Gc<Table> {
+    #[inline(always)]
+    pub fn has_room_for(self, slot: SlotId) -> bool {
+        slot.index() < if slot.is_inline() { self.header.capacity.into() } else { self.extra.slot_capacity as usize }
+    }
+
     /// `slot` is one that the table's shape has.
     #[inline(always)]
     pub fn slot(self, slot: SlotId) -> Place {
