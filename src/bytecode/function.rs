@@ -1,8 +1,8 @@
 //! What the compiler produces: a tree of functions that share a chunk.
 
 use super::Code;
-use crate::syntax::Strings;
 use crate::syntax::tree::Constant;
+use crate::syntax::{Data, Strings};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -17,6 +17,7 @@ pub struct Chunk {
     pub source: Vec<u8>,
     /// Every string constant and name in the chunk, once each.
     pub strings: Strings,
+    pub data: Data,
     pub main: Rc<Function>,
     /// Whether it came from a stripped dump, and so shows no lines or names.
     pub stripped: bool,

@@ -148,6 +148,8 @@ opcodes! {
 
     /// Makes a table from template `d`, with the template's fields present and nil.
     NewTable [Out No No Num No];
+    /// Builds the whole table that starts at part `d` of the chunk's data.
+    NewData [Out No No Num No];
     /// Stores `R[a]` in field `c` of the template of the table under construction in `R[b]`. `k` is its key.
     InitField [In In Num No Str];
     /// Stores the `b` (or `MULTI`) registers after `R[a]` in that table, from index `d` on.

@@ -18,5 +18,5 @@ pub use dump::{Dumps, dump, undump};
 pub use function::*;
 pub use instr::*;
 pub use listing::format_instr;
-pub use names::{Origin, describe_call, describe_expression, describe_register, short_name};
+pub use names::{Origin, describe_call, describe_expression, describe_register, short_name, short_name_parts};
 pub use verifier::verify;

@@ -6,40 +6,44 @@
 use super::{Arith, Chunk, Family, Function, Instr, Op, Relation, StringId};
 
 /// Where a value came from, in the reference's words: `global 'print'`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Origin {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Origin<'a> {
     pub kind: &'static str,
-    pub name: Vec<u8>,
+    pub name: &'a [u8],
 }
 
-fn origin(kind: &'static str, name: impl AsRef<[u8]>) -> Option<Origin> {
-    Some(Origin { kind, name: name.as_ref().to_vec() })
+fn origin<'a>(kind: &'static str, name: &'a (impl AsRef<[u8]> + ?Sized)) -> Option<Origin<'a>> {
+    Some(Origin { kind, name: name.as_ref() })
 }
 
 /// A chunk's name as messages show it, in at most 59 bytes.
 pub fn short_name(name: &[u8]) -> Vec<u8> {
+    short_name_parts(name).concat()
+}
+
+/// The same, as what comes before, a part of the name, and what comes after.
+pub fn short_name_parts(name: &[u8]) -> [&[u8]; 3] {
     const ROOM: usize = 59;
     const TEXT_ROOM: usize = ROOM - r#"[string "..."]"#.len();
     let name = &name[..memchr::memchr(0, name).unwrap_or(name.len())];
     match name {
-        [b'=', label @ ..] => label[..label.len().min(ROOM)].to_vec(),
-        [b'@', path @ ..] if path.len() <= ROOM => path.to_vec(),
-        [b'@', path @ ..] => [b"...", &path[path.len() - (ROOM - 3)..]].concat(),
+        [b'=', label @ ..] => [b"", &label[..label.len().min(ROOM)], b""],
+        [b'@', path @ ..] if path.len() <= ROOM => [b"", path, b""],
+        [b'@', path @ ..] => [b"...", &path[path.len() - (ROOM - 3)..], b""],
         text => {
             let shown = memchr::memchr(b'\n', text).unwrap_or(text.len()).min(TEXT_ROOM);
-            let ellipsis: &[u8] = if shown < text.len() || shown == TEXT_ROOM { b"..." } else { b"" };
-            [b"[string \"", &text[..shown], ellipsis, b"\"]"].concat()
+            [b"[string \"", &text[..shown], if shown < text.len() || shown == TEXT_ROOM { b"...\"]" } else { b"\"]" }]
         }
     }
 }
 
 /// Names the value that `register` holds just before the instruction at `pc`.
-pub fn describe_register(chunk: &Chunk, function: &Function, pc: usize, register: u8) -> Option<Origin> {
+pub fn describe_register<'a>(chunk: &'a Chunk, function: &'a Function, pc: usize, register: u8) -> Option<Origin<'a>> {
     Names { chunk, function }.origin(pc, register)
 }
 
 /// Names the function that the instruction at `pc` calls, whether in so many words or as a metamethod.
-pub fn describe_call(chunk: &Chunk, function: &Function, pc: usize) -> Option<Origin> {
+pub fn describe_call<'a>(chunk: &'a Chunk, function: &'a Function, pc: usize) -> Option<Origin<'a>> {
     let instr = function.code.get(pc)?;
     match instr.op {
         Op::Call | Op::TailCall => describe_register(chunk, function, pc, instr.a),
@@ -158,12 +162,12 @@ impl<'a> Names<'a> {
         table == b"_ENV"
     }
 
-    fn origin(&self, pc: usize, register: u8) -> Option<Origin> {
+    fn origin(&self, pc: usize, register: u8) -> Option<Origin<'a>> {
         let (pc, instr) = match self.source(pc, register)? {
             Source::Local(name) => return origin("local", name),
             Source::Written(pc, instr) => (pc, instr),
         };
-        let field = |name| origin(if self.reads_global(pc, instr) { "global" } else { "field" }, name);
+        let field = |name: &'a [u8]| origin(if self.reads_global(pc, instr) { "global" } else { "field" }, name);
         match instr.op {
             Op::LoadStr => origin("constant", self.string(instr.k)),
             Op::GetUpvalue => origin("upvalue", self.upvalue(instr.b)),

@@ -130,7 +130,10 @@ fn callees_are_named() {
         let chunk = compiled(&format!("local u return function(a) {callee}() end"));
         let function = &chunk.main.children[0];
         let pc = function.code.len() - 2;
-        assert_eq!(describe_call(&chunk, function, pc), origin.map(|(kind, name)| Origin { kind, name: name.into() }));
+        assert_eq!(
+            describe_call(&chunk, function, pc),
+            origin.map(|(kind, name)| Origin { kind, name: name.as_bytes() })
+        );
         assert_eq!(describe_expression(&chunk, function, pc, function.code[pc].a).as_deref(), expression);
     }
 }

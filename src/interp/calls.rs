@@ -77,7 +77,7 @@ impl State {
         while !function.get().is_function() {
             let handler = self.metamethod(function.get(), Event::Call);
             if handler.is_nil() {
-                return Err(self.operand_error("call", function.get()));
+                return Err(Error::operand("call", function.get()));
             }
             let count = self.stack.top.since(function);
             if count > 5000 && function.values(5000).all(|value| !value.is_function() && value.tag.is_object()) {

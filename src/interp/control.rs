@@ -51,7 +51,8 @@ impl Control {
             code: code.into_boxed_slice().into(),
             ..Function::default()
         };
-        Chunk { name: b"=[C]".to_vec(), source: Vec::new(), strings, main: Rc::new(main), stripped: false }
+        let (source, data) = Default::default();
+        Chunk { name: b"=[C]".to_vec(), source, strings, data, main: Rc::new(main), stripped: false }
     }
 }
 

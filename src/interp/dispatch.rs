@@ -469,7 +469,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             }
 
             Op::Enter | Op::EnterVararg | Op::EnterLibrary | Op::NewCell | Op::SetCell | Op::SetUpvalue => {}
-            Op::NewTable | Op::SetList | Op::ClassLiteral | Op::Concat | Op::IterPrep | Op::Vararg => {}
+            Op::NewTable | Op::NewData | Op::SetList | Op::ClassLiteral | Op::Concat | Op::IterPrep | Op::Vararg => {}
             Op::MarkClose | Op::Close | Op::ProtectedCall | Op::ReturnTrue | Op::Unwind | Op::Resume | Op::Yield => {}
             Op::CoroutineBase | Op::HostCall => {}
         }

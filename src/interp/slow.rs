@@ -63,9 +63,10 @@ impl State {
                 pc.c = declaration.mutable.get().into();
             }
             Op::NewTable => first.set(self.site(proto, pc)?.allocate(self)),
+            Op::NewData => first.set(self.build_data(proto, pc.d as usize)?),
             Op::SetList => {
                 let items = first.at(1u8).values(self.run_length(first.at(1u8), pc.b));
-                let table = first.get().as_table().ok_or_else(|| self.operand_error("index", first.get()))?;
+                let table = first.get().as_table().ok_or_else(|| Error::operand("index", first.get()))?;
                 table.set_list(&mut self.heap, pc.d as usize, items)?;
             }
             Op::ClassLiteral => {

@@ -3,7 +3,8 @@
 //! An error says only what went wrong. Where it happened, and what the variable or function was called, is added
 //! when it is thrown, since code called from a trace has no frames to look at.
 
-use super::{Origin, State, Value};
+use super::{Gc, Origin, State, Str, Value, number};
+use crate::bytecode::short_name_parts;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -19,17 +20,23 @@ pub enum Fault {
         text: Vec<u8>,
         level: usize,
     },
+    /// The same, from a script's string.
+    Raised {
+        text: Gc<Str>,
+        level: usize,
+    },
     /// Argument `index`, from 1, of the running library function is wrong.
     Argument {
         index: usize,
         text: Vec<u8>,
     },
-    /// An operation cannot take `value`. The name of the variable that held it goes between the two texts.
+    /// An operation, such as "index", cannot take `value`.
     Operand {
-        before: String,
+        action: &'static str,
         value: Value,
-        after: &'static str,
     },
+    /// A bitwise operation cannot take this number.
+    NotInteger(Value),
     OutOfMemory,
     /// Not an error: a function called from a trace has done nothing yet, and asks to be called with a real frame.
     NeedsFrame,
@@ -67,6 +74,11 @@ impl Error {
         Fault::Argument { index, text: text.into() }.into()
     }
 
+    /// "attempt to `action` a ... value".
+    pub fn operand(action: &'static str, value: Value) -> Error {
+        Fault::Operand { action, value }.into()
+    }
+
     pub fn value(value: impl Into<Value>) -> Error {
         Fault::Value(value.into()).into()
     }
@@ -76,58 +88,80 @@ impl Error {
     }
 }
 
-impl State {
-    /// "attempt to `action` a ... value".
-    #[cold]
-    pub fn operand_error(&mut self, action: &str, value: Value) -> Error {
-        Fault::Operand { before: format!("attempt to {action} a {} value", self.type_name(value)), value, after: "" }
-            .into()
-    }
+#[inline(always)]
+fn append<const COUNT: usize>(out: &mut Vec<u8>, parts: [&[u8]; COUNT]) {
+    parts.into_iter().for_each(|part| out.extend_from_slice(part));
+}
 
+impl State {
     /// The value that a script catches. The stack is still as it was when the error was raised.
     pub fn error_value(&mut self, error: Error) -> Value {
-        let (text, level) = match *error.0 {
-            Fault::Value(value) => return value,
-            Fault::Message { text, level } => (text, level),
-            Fault::Argument { index, text } => (self.describe_argument(index, &text), 1),
-            Fault::Operand { before, value, after } => {
-                let origin = self.frames().next().and_then(|frame| frame.origin_of(value, before.contains("call")));
-                let origin = origin.map(|Origin { kind, name }| [b" (", kind.as_bytes(), b" '", &name, b"')"].concat());
-                ([before.as_bytes(), &origin.unwrap_or_default(), after.as_bytes()].concat(), 0)
-            }
-            Fault::OutOfMemory | Fault::NeedsFrame | Fault::HandedOver | Fault::Exit { .. } => {
-                return self.name("not enough memory").into();
-            }
-        };
-        let mut position = self.position(level);
-        if level == 0 && position.is_empty() && self.visible_frames().next().is_some_and(|frame| frame.is_lua()) {
-            position = b"?:-1: ".to_vec();
+        if let Fault::Value(value) = *error.0 {
+            return value;
         }
-        let message = self.new_string(&[position, text].concat());
+        let message = self.build_string(|state, out| state.write_message(out, &error.0));
         message.unwrap_or_else(|_| self.name("not enough memory")).into()
     }
 
-    /// `file:line: ` for the function `level` calls up, or nothing if that is not a Lua function.
-    pub fn position(&self, level: usize) -> Vec<u8> {
-        let place = self.visible_frames().nth(level).and_then(|frame| Some((frame.proto()?, frame.line()?)));
-        let Some((proto, line)) = place else { return Vec::new() };
-        let mut position = crate::bytecode::short_name(&proto.chunk.name);
-        position.extend_from_slice(format!(":{line}: ").as_bytes());
-        position
+    fn write_message(&mut self, out: &mut Vec<u8>, fault: &Fault) -> Result<()> {
+        let level = match *fault {
+            Fault::Message { level, .. } | Fault::Raised { level, .. } => level,
+            Fault::Argument { .. } => 1,
+            _ => 0,
+        };
+        self.write_position(out, level);
+        if level == 0 && out.is_empty() && self.visible_frames().next().is_some_and(|frame| frame.is_lua()) {
+            out.extend(b"?:-1: ");
+        }
+        match *fault {
+            Fault::Message { ref text, .. } => out.extend(text),
+            Fault::Raised { text, .. } => out.extend(text.bytes()),
+            Fault::Argument { index, ref text } => self.write_argument(out, index, text),
+            Fault::Operand { action, value } => {
+                append(out, [b"attempt to ", action.as_bytes(), b" a ", self.type_name(value).as_bytes(), b" value"]);
+                self.write_origin(out, value, action == "call");
+            }
+            Fault::NotInteger(value) => {
+                out.extend(b"number");
+                self.write_origin(out, value, false);
+                out.extend(b" has no integer representation");
+            }
+            _ => return Err(Error::out_of_memory()),
+        }
+        Ok(())
     }
 
-    fn describe_argument(&mut self, mut index: usize, text: &[u8]) -> Vec<u8> {
+    /// `file:line: ` for the function `level` calls up, or nothing if that is not a Lua function.
+    pub fn write_position(&self, out: &mut Vec<u8>, level: usize) {
+        if let Some(frame) = self.visible_frames().nth(level)
+            && let (Some(proto), Some(line)) = (frame.proto(), frame.line())
+        {
+            append(out, short_name_parts(&proto.chunk.name));
+            out.push(b':');
+            number::write_digits(out, line.into());
+            out.extend(b": ");
+        }
+    }
+
+    /// Names the variable from which the running instruction took `value`, if there is one.
+    fn write_origin(&self, out: &mut Vec<u8>, value: Value, called: bool) {
+        if let Some(Origin { kind, name }) = self.frames().next().and_then(|frame| frame.origin_of(value, called)) {
+            append(out, [b" (", kind.as_bytes(), b" '", name, b"')"]);
+        }
+    }
+
+    fn write_argument(&mut self, out: &mut Vec<u8>, index: usize, text: &[u8]) {
         let frame = self.visible_frames().next();
         let origin = frame.and_then(|frame| frame.called_as());
-        if origin.as_ref().is_some_and(|origin| origin.kind == "method") {
-            index -= 1;
+        let global = frame.filter(|_| origin.is_none()).and_then(|frame| self.global_name(frame.function()));
+        let name = origin.map(|origin| origin.name).or(global.as_deref()).unwrap_or(b"?");
+        match index - usize::from(origin.is_some_and(|origin| origin.kind == "method")) {
+            0 => append(out, [b"calling '", name, b"' on bad self"]),
+            index => {
+                append(out, [b"bad argument #", itoa::Buffer::new().format(index).as_bytes(), b" to '", name, b"'"])
+            }
         }
-        let name = origin.map(|origin| origin.name).or_else(|| self.global_name(frame?.function()));
-        let name = name.unwrap_or(b"?".to_vec());
-        match index {
-            0 => [b"calling '", &name[..], b"' on bad self (", text, b")"].concat(),
-            _ => [format!("bad argument #{index} to '").as_bytes(), &name, b"' (", text, b")"].concat(),
-        }
+        append(out, [b" (", text, b")"]);
     }
 
     /// The name under which a loaded module holds `function`, such as `string.rep`.

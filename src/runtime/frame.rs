@@ -65,7 +65,9 @@ impl Frame {
     }
 
     pub fn line(self) -> Option<u32> {
-        self.location().filter(|location| !location.chunk.stripped).map(|location| location.line)
+        self.script_proto()
+            .filter(|proto| !proto.chunk.stripped)
+            .map(|proto| proto.function.lines[proto.index_of(self.pc)])
     }
 
     pub fn location(self) -> Option<Location> {
@@ -106,23 +108,24 @@ impl Frame {
     }
 
     /// What its caller called it.
-    pub fn called_as(self) -> Option<Origin> {
+    pub fn called_as<'a>(self) -> Option<Origin<'a>> {
         let link = self.link();
         if link.has(Link::TAIL) {
             return None;
         } else if self.is_called_as(HostCall::Hook) {
-            return Some(Origin { kind: "hook", name: b"?".to_vec() });
+            return Some(Origin { kind: "hook", name: b"?" });
         } else if link.site().op == Op::ProtectedCall && self.caller().is_called_as(HostCall::Finalizer) {
-            return Some(Origin { kind: "metamethod", name: b"__gc".to_vec() });
+            return Some(Origin { kind: "metamethod", name: b"__gc" });
         }
         let proto = self.caller().script_proto().filter(|_| link.site().op != Op::HostCall)?;
-        bytecode::describe_call(&proto.chunk, &proto.function, proto.index_of(link.site()))
+        let (chunk, function) = proto.compiled();
+        bytecode::describe_call(chunk, function, proto.index_of(link.site()))
     }
 
     /// The variable from which the current instruction took `value`.
-    pub(super) fn origin_of(self, value: Value, called: bool) -> Option<Origin> {
+    pub(super) fn origin_of<'a>(self, value: Value, called: bool) -> Option<Origin<'a>> {
         let proto = self.script_proto()?;
-        let (chunk, function, index) = (&proto.chunk, &proto.function, proto.index_of(self.pc));
+        let ((chunk, function), index) = (proto.compiled(), proto.index_of(self.pc));
         let instr = function.code[index];
         if called {
             return bytecode::describe_call(chunk, function, index);
@@ -130,16 +133,20 @@ impl Frame {
             let name =
                 if chunk.stripped { b"?" } else { &chunk.strings[function.upvalues[instr.b as usize].name as usize] };
             let cell = *self.function().as_closure()?.upvalue(instr.b.into());
-            return cell.get().is_identical(value).then(|| Origin { kind: "upvalue", name: name.to_vec() });
+            return cell.get().is_identical(value).then_some(Origin { kind: "upvalue", name });
         }
-        let registers = match (instr.op, instr.op.family()) {
-            (Op::Concat, _) => (instr.b..instr.b + instr.c).rev().collect(),
-            (_, Family::Binary(_)) if instr.op.operands()[2] == Operand::In => vec![instr.b, instr.c],
-            _ => vec![instr.b],
+        let holds = |register: &u8| self.base.at(*register).get().is_identical(value);
+        let register = match (instr.op, instr.op.family()) {
+            // Of two neighbours, the left one is blamed.
+            (Op::Concat, _) => {
+                let last = (instr.b..instr.b + instr.c).rfind(holds)?;
+                last - u8::from(last > instr.b && holds(&(last - 1)))
+            }
+            (_, Family::Binary(_)) if instr.op.operands()[2] == Operand::In => {
+                [instr.b, instr.c].into_iter().find(holds)?
+            }
+            _ => Some(instr.b).filter(holds)?,
         };
-        let mut registers = registers.into_iter().filter(|&register| self.base.at(register).get().is_identical(value));
-        let (last, before) = (registers.next()?, registers.next());
-        let register = before.filter(|&before| instr.op == Op::Concat && before + 1 == last).unwrap_or(last);
         bytecode::describe_register(chunk, function, index, register)
     }
 }

@@ -168,6 +168,12 @@ impl Gc<Proto> {
         (pc.bits() - self.code as u64) as usize / size_of::<Instr>()
     }
 
+    /// What it was loaded from, which lasts as long as it does.
+    pub fn compiled<'a>(self) -> (&'a Chunk, &'a Function) {
+        // SAFETY: it holds on to both, and neither changes.
+        unsafe { (&*Rc::as_ptr(&self.chunk), &*Rc::as_ptr(&self.function)) }
+    }
+
     pub fn instructions(self) -> impl Iterator<Item = Pc> {
         (0..self.function.code.len()).map(move |index| self.pc(index))
     }
@@ -185,8 +191,8 @@ impl Gc<Proto> {
 
     /// The bytes that it shares with the other functions of its chunk.
     pub(super) fn chunk_size(self) -> usize {
-        let Chunk { name, source, strings, .. } = &*self.chunk;
-        size_of::<Chunk>() + name.len() + source.len() + strings.size() + 5 * SMALL_BLOCK
+        let Chunk { name, source, strings, data, .. } = &*self.chunk;
+        size_of::<Chunk>() + name.len() + source.len() + strings.size() + data.size() + 5 * SMALL_BLOCK
     }
 }
 

@@ -42,7 +42,8 @@ impl State {
         Rc::new(Declaration { id: self.declarations, cells: cells.into(), mutable: false.into() })
     }
 
-    fn constant(&mut self, chunk: &Chunk, strings: Gc<Table>, id: StringId) -> Result<Gc<Str>> {
+    #[inline]
+    pub(super) fn constant(&mut self, chunk: &Chunk, strings: Gc<Table>, id: StringId) -> Result<Gc<Str>> {
         if let Some(string) = strings.get_int(i64::from(id) + 1).as_str() {
             return Ok(string);
         }

@@ -2,6 +2,7 @@
 
 use super::{Assumption, Error, Gc, Header, Meta, Result, ShapeId, State, Str, Table, Tag, Value};
 use crate::bytecode::Arith;
+use std::borrow::Cow;
 
 /// This many tables of one shape are watched as soon as they become a metatable or a class. The rest must be used
 /// three times first: a script that makes a metatable for each object must not get a shape for each.
@@ -215,9 +216,9 @@ impl State {
     }
 
     /// The type of `value` as error messages name it, which heeds `__name`.
-    pub fn type_name(&mut self, value: Value) -> String {
+    pub fn type_name(&mut self, value: Value) -> Cow<'static, str> {
         let has_own = matches!(value.tag, Tag::Table | Tag::Userdata);
-        let name = self.metamethod(value, Event::Name).as_str().filter(|_| has_own);
-        name.map_or_else(|| value.type_name().to_owned(), |name| name.to_text())
+        let name = has_own.then(|| self.metamethod(value, Event::Name).as_str()).flatten();
+        name.map_or(value.type_name().into(), |name| name.to_text().into())
     }
 }

@@ -6,6 +6,7 @@ mod assume;
 mod audit;
 mod collect;
 mod coroutine;
+mod data;
 mod error;
 mod frame;
 mod function;

@@ -47,7 +47,7 @@ impl State {
             } else if object.tag == Tag::Table {
                 return Ok(Outcome::Done(value));
             } else {
-                return Err(self.operand_error("index", object));
+                return Err(Error::operand("index", object));
             }
         }
         Err(Error::runtime("'__index' chain too long; possible loop"))
@@ -73,7 +73,7 @@ impl State {
                     negate: false,
                 }));
             } else if handler.is_nil() {
-                return Err(self.operand_error("index", object));
+                return Err(Error::operand("index", object));
             }
             object = handler;
         }
@@ -107,10 +107,10 @@ impl State {
         }
         let action = if bitwise { "perform bitwise operation on" } else { "perform arithmetic on" };
         Err(match [left, right].into_iter().find(|operand| operand.as_number().is_none()) {
-            Some(culprit) => self.operand_error(action, culprit),
+            Some(culprit) => Error::operand(action, culprit),
             None => {
                 let value = if left.to_int().is_none() { left } else { right };
-                Fault::Operand { before: "number".into(), value, after: " has no integer representation" }.into()
+                Fault::NotInteger(value).into()
             }
         })
     }
@@ -138,7 +138,7 @@ impl State {
         match (self.binary_handler(Event::Len, value, value), value.as_table()) {
             (Some(call), _) => Ok(Outcome::Call(call)),
             (None, Some(table)) => Ok(Outcome::Done(table.length().into())),
-            (None, None) => Err(self.operand_error("get length of", value)),
+            (None, None) => Err(Error::operand("get length of", value)),
         }
     }
 
@@ -174,7 +174,7 @@ impl State {
     /// The metamethod call for `left .. right`, when one of them is neither a string nor a number.
     pub fn concat_handler(&mut self, left: Value, right: Value) -> Result<MetaCall> {
         let culprit = if is_joinable(left.tag) { right } else { left };
-        self.binary_handler(Event::Concat, left, right).ok_or_else(|| self.operand_error("concatenate", culprit))
+        self.binary_handler(Event::Concat, left, right).ok_or_else(|| Error::operand("concatenate", culprit))
     }
 
     /// Checks the three values of a numeric `for`. Returns the first value, the last and the step, all integers or

@@ -174,7 +174,7 @@ fn type_of(state: &mut State) -> Result<usize> {
 /// A string gets the position of the function `level` calls up.
 fn raise(value: Value, level: i64) -> Error {
     match value.as_str().filter(|_| level > 0) {
-        Some(text) => Fault::Message { text: text.bytes().to_vec(), level: level as usize }.into(),
+        Some(text) => Fault::Raised { text, level: level as usize }.into(),
         None => Error::value(value),
     }
 }

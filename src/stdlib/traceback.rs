@@ -29,7 +29,7 @@ fn describe(state: &mut State, frame: Frame) -> Vec<u8> {
     let line = frame.line().map_or(String::new(), |line| format!(":{line}"));
     let name = match (state.global_name(frame.function()), frame.called_as(), proto) {
         (Some(name), ..) => [b"function '", &name[..], b"'"].concat(),
-        (_, Some(origin), _) => [origin.kind.as_bytes(), b" '", &origin.name, b"'"].concat(),
+        (_, Some(origin), _) => [origin.kind.as_bytes(), b" '", origin.name, b"'"].concat(),
         (.., Some(proto)) if proto.function.first_line == 0 => b"main chunk".to_vec(),
         (.., Some(proto)) => {
             [b"function <", &source[..], format!(":{}>", proto.function.first_line).as_bytes()].concat()

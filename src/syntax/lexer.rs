@@ -11,7 +11,7 @@ use super::{Error, Interner, Number, Result, StringId, is_space, line_end_length
 
 /// Stands on one token of a text.
 pub struct Lexer<'s> {
-    source: &'s [u8],
+    pub source: &'s [u8],
     pub token: Token,
     /// Its value, if it is a name or a string.
     pub string: StringId,
@@ -28,6 +28,9 @@ pub struct Lexer<'s> {
     /// The latest string token, decoded, with its delimiters.
     buffer: Vec<u8>,
 }
+
+/// A token that the lexer can go back to.
+pub struct Mark((Token, usize, usize, u32, Token, u32));
 
 impl<'s> Lexer<'s> {
     /// It stands before the first token.
@@ -62,6 +65,15 @@ impl<'s> Lexer<'s> {
             _ => self.punctuation(),
         };
         Ok(())
+    }
+
+    /// Where it stands, which must be on punctuation.
+    pub fn mark(&self) -> Mark {
+        Mark((self.token, self.start, self.position, self.line, self.last_token, self.last_line))
+    }
+
+    pub fn go_back(&mut self, Mark(mark): Mark) {
+        (self.token, self.start, self.position, self.line, self.last_token, self.last_line) = mark;
     }
 
     /// Whether the token after this one is `=`.

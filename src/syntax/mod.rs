@@ -2,6 +2,7 @@
 //!
 //! The parser resolves every name and label as it goes, and reports errors in the reference's words.
 
+mod data;
 mod lexer;
 mod numeral;
 mod parser;
@@ -12,6 +13,7 @@ mod token;
 pub mod tree;
 mod word;
 
+pub use data::{Data, Part};
 pub use lexer::push_utf8;
 pub use numeral::{Number, parse_number};
 pub use parser::{Backend, Surroundings, Workspace};

@@ -193,6 +193,7 @@ pub enum ExprKind<'a> {
     Vararg,
     Function(&'a mut Closure<'a>),
     Table(&'a mut Table<'a>),
+    Flat(&'a mut Flat<'a>),
     Path(&'a mut Path<'a>),
     /// A call or `...`, cut to its first value.
     First(Node<'a>),
@@ -215,6 +216,15 @@ pub struct Table<'a> {
     pub fields: &'a [Field<'a>],
     pub first_line: u32,
     pub last_line: u32,
+}
+
+/// A constructor that is kept as [`Data`](super::Data).
+#[derive(Debug)]
+pub struct Flat<'a> {
+    /// The index of its first part.
+    pub start: usize,
+    /// The lines on which it would have had code. There is at least one.
+    pub lines: &'a [u32],
 }
 
 #[derive(Debug)]

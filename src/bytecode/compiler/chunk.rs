@@ -65,13 +65,14 @@ impl Workshop {
         name: Vec<u8>,
     ) -> Result<Chunk, Vec<u8>> {
         let main = self.translate(surroundings, &source);
+        let data = self.parser.data.take();
         let strings = if source.len() > LONG_SOURCE {
             std::mem::take(self).parser.interner.strings
         } else {
             self.parser.interner.strings.clone()
         };
         match main.map_err(|error| (error.line, error.message)) {
-            Ok(main) => Ok(Chunk { name, source, strings, main, stripped: false }),
+            Ok(main) => Ok(Chunk { name, source, strings, data, main, stripped: false }),
             Err((Some(line), message)) => Err([short_name(&name), format!(":{line}: ").into_bytes(), message].concat()),
             Err((None, message)) => Err(message),
         }

@@ -142,6 +142,10 @@ impl Compiler<'_> {
                 self.push_table(table);
                 self.load(Value::Register(top), destination);
             }
+            ExprKind::Flat(flat) => {
+                self.push_flat(flat);
+                self.load(Value::Register(top), destination);
+            }
             ExprKind::Path(path) if !expr.is_call() => {
                 let (table, key) = self.field(path);
                 self.get(table, key, destination);

@@ -7,7 +7,7 @@ use super::emit::{Count, encode};
 use super::expression::Value;
 use super::{Compiler, Register};
 use crate::bytecode::{DATA_TEMPLATES, MAX_SHORT_STRING, MAX_TEMPLATE_FIELDS, Op, Template};
-use crate::syntax::tree::{Constant, Field, Key, List, Table};
+use crate::syntax::tree::{Constant, Field, Flat, Key, List, Table};
 
 const BATCH: usize = 50;
 
@@ -53,6 +53,16 @@ impl Compiler<'_> {
         self.place.line = table.last_line;
         if waiting > 0 || tail.is_some() {
             self.store_items(register, stored, tail.is_none().then_some(waiting));
+        }
+    }
+
+    /// Each line but the first gets an instruction that does nothing, for hooks to see.
+    pub(super) fn push_flat(&mut self, flat: &Flat) {
+        self.place.line = flat.lines[0];
+        let register = self.push_with(|compiler, top| compiler.emit(Op::NewData, top, 0, 0).d = flat.start as i32);
+        for &line in &flat.lines[1..] {
+            self.place.line = line;
+            self.emit(Op::Move, register, register, 0);
         }
     }
 

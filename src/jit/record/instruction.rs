@@ -42,6 +42,7 @@ impl Recorder<'_> {
             Op::Jump | Op::Loop => {}
             Op::LoadNil => self.set_results(self.at(pc.a), &[], pc.b),
             Op::SetCell | Op::SetUpvalue => self.write_variable(),
+            Op::NewData => return Err(Halt::Interpret),
             Op::InitField => self.init_field()?,
             Op::SetList => self.set_list()?,
             Op::ClassLiteral => self.class_literal()?,

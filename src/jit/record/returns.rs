@@ -109,7 +109,8 @@ impl Recorder<'_> {
         can_place.then(|| self.expect_nothing_to_close(catcher.base).ok()).flatten()?;
         let is_message = self.test_tag(error, Cond::Eq, Tag::Str);
         if self.guard_test(is_message, Reason::TypeTested) && level == 1 {
-            let position = self.state.position(0);
+            let mut position = Vec::new();
+            self.state.write_position(&mut position, 0);
             let position = self.state.name(position);
             let position = self.constant(position.into());
             error = self.concat_two(position, error);

@@ -54,7 +54,7 @@ impl Subject {
             ],
             b'n' => match frame.and_then(Frame::called_as) {
                 Some(origin) => {
-                    vec![("name", state.new_string(&origin.name)?.into()), ("namewhat", state.name(origin.kind).into())]
+                    vec![("name", state.new_string(origin.name)?.into()), ("namewhat", state.name(origin.kind).into())]
                 }
                 None => vec![("namewhat", state.name("").into())],
             },

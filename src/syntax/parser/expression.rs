@@ -161,7 +161,7 @@ impl<'a> Parser<'a, '_> {
             Token::String => self.string(self.lexer.string),
             Token::Ellipsis if self.scopes.declared().is_vararg => self.node(ExprKind::Vararg),
             Token::Ellipsis => return Err(self.error("cannot use '...' outside a vararg function")),
-            Token::OpenBrace => return self.table(),
+            Token::OpenBrace => return self.data().map_or_else(|| self.table(), Ok),
             Token::Function => {
                 self.advance()?;
                 return self.closure(self.lexer.line, false, None);

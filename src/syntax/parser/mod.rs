@@ -1,5 +1,6 @@
 //! A recursive-descent parser. This file has its entry point and its handling of tokens.
 
+mod data;
 mod expression;
 mod scope;
 mod statement;
@@ -7,7 +8,7 @@ mod statement;
 use super::lexer::Lexer;
 use super::token::Token;
 use super::tree::{Arith, Constant, Field, Function, List, Place};
-use super::{Error, Interner, Number, Result, StringId, Strings};
+use super::{Data, Error, Interner, Number, Result, StringId, Strings};
 use bumpalo::Bump;
 use scope::Scopes;
 
@@ -39,6 +40,7 @@ pub struct Surroundings<'s> {
 #[derive(Default)]
 pub struct Workspace {
     pub interner: Interner,
+    pub data: Data,
     scopes: Scopes,
     /// Those that no function is using.
     arenas: Vec<Bump>,
@@ -50,14 +52,15 @@ impl Workspace {
         if i32::try_from(source.len()).is_err() {
             return Err(Error::new(None, "chunk is too large"));
         }
-        let Workspace { interner, scopes, arenas } = self;
+        let Workspace { interner, data, scopes, arenas } = self;
         // This parser only starts the one for the outermost function, and needs no room of its own.
         let (environment, arena) = (interner.intern(b"_ENV"), &Bump::new());
         let lexer = &mut Lexer::new(source, surroundings.lines_before + 1, interner);
         lexer.advance()?;
         scopes.restart(surroundings.upvalues, surroundings.constants);
         let fields = List::new_in(arena);
-        let mut parser = Parser { arena, fields, lexer, scopes, arenas, backend, depth: 0, environment };
+        let mut parser =
+            Parser { arena, fields, lexer, data, tried_to: 0, scopes, arenas, backend, depth: 0, environment };
         parser.function(surroundings.first_line, surroundings.is_method)?;
         parser.expect(Token::Eof)
     }
@@ -69,6 +72,9 @@ struct Parser<'a, 's> {
     /// Those of the constructors being parsed. They wait here so that each gets no more than its exact size.
     fields: List<'a, Field<'a>>,
     lexer: &'a mut Lexer<'s>,
+    data: &'a mut Data,
+    /// How far a constructor was read that turned out not to be data.
+    tried_to: usize,
     scopes: &'a mut Scopes,
     arenas: &'a mut Vec<Bump>,
     backend: &'a mut dyn Backend,
@@ -82,8 +88,19 @@ impl<'a, 's> Parser<'a, 's> {
     fn in_new_arena<T>(&mut self, parse: impl FnOnce(Parser<'_, 's>) -> T) -> T {
         let mut own = self.arenas.pop().unwrap_or_default();
         let (arena, fields, depth, environment) = (&own, List::new_in(&own), self.depth, self.environment);
-        let Parser { lexer, scopes, arenas, backend, .. } = self;
-        let result = parse(Parser { arena, fields, lexer, scopes, arenas, backend: *backend, depth, environment });
+        let Parser { lexer, data, scopes, arenas, backend, .. } = self;
+        let result = parse(Parser {
+            arena,
+            fields,
+            lexer,
+            data,
+            tried_to: 0,
+            scopes,
+            arenas,
+            backend: *backend,
+            depth,
+            environment,
+        });
         own.reset();
         self.arenas.push(own);
         result
