@@ -100,9 +100,11 @@ macro_rules! opcodes {
                 TABLE[self as usize]
             }
 
+            #[inline(always)]
             pub const fn family(self) -> Family {
                 use {Arith::*, Family::*, Relation::*};
-                match self { $(Op::$name => [$($family,)? Other][0]),* }
+                const TABLE: &[Family] = &[$([$($family,)? Other][0]),*];
+                TABLE[self as usize]
             }
         }
     };

@@ -23,12 +23,18 @@ impl State {
         if pc.op == Op::EnterLibrary {
             return self.check_control_arguments(count);
         }
-        if pc.op == Op::EnterVararg {
-            self.stack.base = self.move_above_varargs(base, params);
-        } else {
-            self.stack.top.clear_to(base.at(params));
-        }
+        self.stack.base = self.place_arguments(pc, base);
         Ok(())
+    }
+
+    /// Makes parameters of the arguments from `base` to the top, for the function that starts at `pc`. Gives its base.
+    #[inline(always)]
+    pub(super) fn place_arguments(&mut self, pc: Pc, base: Slot) -> Slot {
+        if pc.op == Op::EnterVararg {
+            return self.move_above_varargs(base, pc.a.into());
+        }
+        self.stack.top.clear_to(base.at(pc.a));
+        base
     }
 
     /// Moves the frame at `base` above its arguments, which end at the top, and gives its new base.
@@ -92,11 +98,9 @@ impl State {
     }
 
     /// Calls the value in `function` with the arguments above it. A Lua function is only started.
+    #[inline]
     pub(super) fn call_value(&mut self, function: Slot, link: Link) -> Result<Option<Stop>> {
-        let function = match self.resolve_callee(function) {
-            Ok(function) => function,
-            Err(error) => return self.fail_call(error, link),
-        };
+        let function = if function.get().is_function() { function } else { self.resolve_callee(function)? };
         function.set_link(function.tag(), link);
         let Some(native) = function.get().as_native() else {
             self.stack.base = function.at(1u8);
@@ -133,11 +137,13 @@ impl State {
     }
 
     /// Returns `count` values from the running frame, to whatever called it.
+    #[inline(never)]
     pub fn leave(&mut self, first: Slot, count: usize) -> Result<Option<Stop>> {
         let function = Frame::call_slot(self.stack.base);
         self.return_through(function, function.link(), first, count)
     }
 
+    #[inline]
     pub(super) fn return_through(
         &mut self,
         function: Slot,
@@ -170,14 +176,5 @@ impl State {
                 self.finish_operation(if link.has(Link::NEGATE) { (!result.is_truthy()).into() } else { result })
             }
         }
-    }
-
-    /// A call failed before it had a frame. The error belongs to the caller's instruction.
-    #[cold]
-    fn fail_call(&mut self, error: Error, link: Link) -> Result<Option<Stop>> {
-        if link.site().op != Op::HostCall && link.site().op != Op::CoroutineBase {
-            self.stack.pc = link.site();
-        }
-        Err(error)
     }
 }

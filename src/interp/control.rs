@@ -6,9 +6,7 @@
 use super::Stop;
 use super::fast::closure_at;
 use crate::bytecode::{Capture, Chunk, Function, Instr, MULTI, Op, Upvalue};
-use crate::runtime::{
-    Closure, Coroutine, Error, Event, Frame, Gc, Interrupt, MAX_NESTING, MetaCall, Result, Slot, State,
-};
+use crate::runtime::{Closure, Coroutine, Error, Frame, Gc, Interrupt, MAX_NESTING, Result, Slot, State};
 use crate::runtime::{Status, Value, Visibility};
 use std::rc::Rc;
 
@@ -94,10 +92,8 @@ impl State {
         match pc.op {
             Op::ReturnTrue => self.return_with_status(true),
             Op::Unwind => {
-                let index = first.since(self.stack.start);
-                if let Some((_, value)) = self.thread.closing.pop_if(|(open, _)| *open == index) {
-                    let handler = self.metamethod(value, Event::Close);
-                    return self.call_metamethod(MetaCall::binary(handler, value, first.get()));
+                if let Some(call) = self.next_to_close(first, first.get()) {
+                    return self.call_metamethod(&call);
                 }
                 self.stack.top = first.at(1u8);
                 self.return_with_status(false)

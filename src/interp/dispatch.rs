@@ -4,11 +4,12 @@
 //! not falls out of the `match`, to the one place that saves them and takes the slow path.
 
 use super::fast::{
-    closure_at, equal, float, floats, get_field, get_item, get_key, set_field, set_item, step_pairs, upvalue,
+    closure_at, equal, float, floats, get_field, get_item, get_key, rarely, set_field, set_item, step_pairs, upvalue,
 };
 use crate::bytecode::{Capture, MULTI, Op, arith};
 use crate::runtime::{
-    Builtin, Cell, Counters, Event, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State, Tag, Value, last_of_loop,
+    Builtin, Cell, Counters, Event, Frame, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State, Table, Tag, Value,
+    last_of_loop,
 };
 use crate::stats::Phase;
 
@@ -75,6 +76,22 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
         ($value:expr) => {
             if let Some(value) = $value {
                 give!(value)
+            }
+        };
+    }
+    // Runs `$body` if `$value` is a table. An `Option` here would cost a second test.
+    macro_rules! with_table {
+        ($value:expr, |$table:ident| $body:expr) => {
+            if $value.tag == Tag::Table {
+                let $table = Gc::<Table>::from_bits($value.bits);
+                $body
+            }
+        };
+    }
+    macro_rules! next_if {
+        ($done:expr) => {
+            if $done {
+                next!()
             }
         };
     }
@@ -151,6 +168,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             if MODE != STEPPING {
                 let mut countdown = Gc::<i32>::from_bits(pc.bits() + 8);
                 if *countdown <= 1 || state.heap.interrupt.pending() != 0 {
+                    rarely();
                     let edge = pc;
                     pc = pc.offset(pc.d);
                     stop!(Ok(if *countdown <= 1 { Stop::Hot(edge) } else { Stop::Paused }));
@@ -202,18 +220,18 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             }
         }};
     }
-    // Returns to a plain call site, once `$results` has put the results in place.
+    // Returns `$count` values to a plain call site, from the frame that was called in the slot `$function`.
     macro_rules! leave {
-        (|$function:ident, $wanted:ident| $results:expr) => {{
-            let $function = base.below(1);
-            let link = $function.link();
-            if !link.has(Link::SPECIAL | Link::VARARG.0) {
+        ($function:expr, $count:expr) => {{
+            let (function, count) = ($function, $count);
+            let link = function.link();
+            if !link.has(Link::SPECIAL) {
                 let site = link.site();
-                let $wanted = site.c;
-                $results;
-                base = $function.below(link.offset().into());
+                state.place_results(function, r!(a), count, site.c);
+                base = function.below(link.offset().into());
                 (pc, counters) = (site.offset(1), counters_at::<MODE>(base));
                 if MODE != STEPPING && site.d > 0 {
+                    rarely();
                     stop!(Ok(Stop::Hot(site)));
                 }
                 go!(pc)
@@ -255,16 +273,15 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 }))
             }
 
-            Op::GetGlobal => {
-                give_some!(upvalue(base, pc.b).get().as_table().and_then(|table| get_field(state, pc, table)))
-            }
-            Op::GetField => give_some!(r!(b).get().as_table().and_then(|table| get_field(state, pc, table))),
-            Op::GetItem => give_some!(r!(b).get().as_table().and_then(|table| get_item(table, pc.k as i64))),
-            Op::GetIndex => match (r!(b).get().as_table(), r!(c).get()) {
-                (Some(table), key) if key.tag == Tag::Int => give_some!(get_item(table, key.bits as i64)),
-                (Some(table), key) => give_some!(get_key(state, table, key)),
-                (None, _) => {}
-            },
+            Op::GetGlobal => with_table!(upvalue(base, pc.b).get(), |table| give_some!(get_field(state, pc, table))),
+            Op::GetField => with_table!(r!(b).get(), |table| give_some!(get_field(state, pc, table))),
+            Op::GetItem => with_table!(r!(b).get(), |table| give_some!(get_item(table, pc.k as i64))),
+            Op::GetIndex => with_table!(r!(b).get(), |table| if r!(c).tag() == Tag::Int {
+                give_some!(get_item(table, r!(c).bits() as i64))
+            } else {
+                rarely();
+                give_some!(get_key(state, table, r!(c).get()))
+            }),
             Op::GetMethod => {
                 let object = r!(b).get();
                 let method = match object.as_table() {
@@ -281,32 +298,19 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 }
             }
             Op::SetGlobal => {
-                if upvalue(base, pc.b).get().as_table().is_some_and(|table| set_field(state, pc, table, r!(a).get())) {
+                with_table!(upvalue(base, pc.b).get(), |table| next_if!(set_field(state, pc, table, r!(a).get())))
+            }
+            Op::SetField => with_table!(r!(b).get(), |table| next_if!(set_field(state, pc, table, r!(a).get()))),
+            Op::SetItem => with_table!(r!(b).get(), |table| next_if!(set_item(state, table, pc.k as i64, r!(a).get()))),
+            Op::SetIndex => with_table!(r!(b).get(), |table| {
+                next_if!(r!(c).tag() == Tag::Int && set_item(state, table, r!(c).bits() as i64, r!(a).get()));
+                rarely();
+                if !table.shape.has(ShapeId::HAS_META | ShapeId::WATCHED) {
+                    (state.stack.pc, state.stack.base) = (pc, base);
+                    state.raw_set(table, r!(c).get(), r!(a).get())?;
                     next!()
                 }
-            }
-            Op::SetField => {
-                if r!(b).get().as_table().is_some_and(|table| set_field(state, pc, table, r!(a).get())) {
-                    next!()
-                }
-            }
-            Op::SetItem => {
-                if r!(b).get().as_table().is_some_and(|table| set_item(state, table, pc.k as i64, r!(a).get())) {
-                    next!()
-                }
-            }
-            Op::SetIndex => {
-                if let Some(table) = r!(b).get().as_table() {
-                    let (key, value) = (r!(c).get(), r!(a).get());
-                    if key.tag == Tag::Int && set_item(state, table, key.bits as i64, value) {
-                        next!()
-                    } else if !table.shape.has(ShapeId::HAS_META | ShapeId::WATCHED) {
-                        (state.stack.pc, state.stack.base) = (pc, base);
-                        state.raw_set(table, key, value)?;
-                        next!()
-                    }
-                }
-            }
+            }),
             Op::NewTable if pc.k != 0 => give!(Gc::<Site>::from_bits(pc.k).allocate(state)),
             Op::InitField => {
                 if let Some(table) = r!(b).get().as_table().filter(|table| table.header.capacity > pc.c) {
@@ -390,10 +394,12 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 let (index, last, step) = (r!(a), r!(a).at(1u8).bits(), r!(a).at(2u8).get());
                 let next = if step.tag == Tag::Int {
                     if index.bits() == last {
+                        rarely();
                         next!()
                     }
                     Value::new(Tag::Int, index.bits().wrapping_add(step.bits))
                 } else {
+                    rarely();
                     let [value, last, step] = [index.bits(), last, step.bits].map(f64::from_bits);
                     let goes_on = if step > 0.0 { value + step <= last } else { last <= value + step };
                     if !goes_on {
@@ -442,18 +448,22 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             }
             Op::TailCall => {
                 let (function, link) = (base.below(1), base.below(1).link());
-                let count = if pc.b == MULTI { state.stack.top.since(r!(a)) } else { pc.b as usize + 1 };
+                let count = 1 + state.run_length(r!(a).at(1u8), pc.b);
                 if r!(a).tag() == Tag::Function && link != Link::VARARG && r!(a).get().is_script_function() {
                     function.copy_from(r!(a), count);
                     call!(function, function.at(count), link.with(Link::TAIL));
                 }
                 call_native!((r!(a), r!(a).at(count), Link::new(pc, pc.a)))
             }
-            Op::Return0 => leave!(|function, wanted| state.place_results(function, function, 0, wanted)),
-            Op::Return1 => leave!(|function, wanted| state.place_results(function, r!(a), 1, wanted)),
-            Op::Return => {
-                let count = if pc.b == MULTI { state.stack.top.since(r!(a)) } else { pc.b.into() };
-                leave!(|function, wanted| state.place_results(function, r!(a), count, wanted))
+            Op::Return0 => leave!(base.below(1), 0),
+            Op::Return1 => leave!(base.below(1), 1),
+            Op::Return => leave!(Frame::call_slot(base), state.run_length(r!(a), pc.b)),
+            Op::Vararg => {
+                let (first, count) = Frame::varargs(base, closure_at(base).proto.pc(0).a.into());
+                if pc.c != MULTI || r!(a).at(count) <= state.stack.limit {
+                    state.place_results(r!(a), first, count, pc.c);
+                    next!()
+                }
             }
             Op::Enter | Op::EnterVararg | Op::EnterLibrary if MODE != STEPPING => {
                 if state.heap.interrupt.pending() != 0 {
@@ -466,13 +476,18 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                     return state.enter_hot(pc);
                 }
                 pc.d -= 1;
+                if pc.op != Op::EnterLibrary && state.stack.top.at(pc.a).at(pc.b).at(2u8) <= state.stack.limit {
+                    base = state.place_arguments(pc, base);
+                    next!()
+                }
             }
 
             Op::Enter | Op::EnterVararg | Op::EnterLibrary | Op::NewCell | Op::SetCell | Op::SetUpvalue => {}
-            Op::NewTable | Op::NewData | Op::SetList | Op::ClassLiteral | Op::Concat | Op::IterPrep | Op::Vararg => {}
+            Op::NewTable | Op::NewData | Op::SetList | Op::ClassLiteral | Op::Concat | Op::IterPrep => {}
             Op::MarkClose | Op::Close | Op::ProtectedCall | Op::ReturnTrue | Op::Unwind | Op::Resume | Op::Yield => {}
             Op::CoroutineBase | Op::HostCall => {}
         }
+        rarely();
         (state.stack.pc, state.stack.base) = (pc, base);
         if let Some(stop) = state.execute_slowly()? {
             return Ok(stop);

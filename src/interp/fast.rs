@@ -4,6 +4,11 @@
 use crate::runtime::table::Position;
 use crate::runtime::{Cell, Closure, Event, Gc, Pc, ShapeId, Slot, SlotId, State, Str, Table, Tag, Value};
 
+/// Has the compiler lay out the branch that calls this off the straight path.
+#[cold]
+#[inline(always)]
+pub(super) fn rarely() {}
+
 #[inline(always)]
 pub(super) fn closure_at(base: Slot) -> Gc<Closure> {
     Gc::from_bits(base.below(1).bits())
@@ -33,6 +38,7 @@ pub(super) fn get_field(state: &mut State, pc: Pc, table: Gc<Table>) -> Option<V
             return Some(value);
         }
     }
+    rarely();
     get_uncached_field(state, pc, table)
 }
 
@@ -56,6 +62,7 @@ pub(super) fn set_field(state: &mut State, pc: Pc, table: Gc<Table>, value: Valu
         state.heap.barrier(table.into(), value);
         return true;
     }
+    rarely();
     set_uncached_field(state, pc, table, value)
 }
 
@@ -79,6 +86,12 @@ fn set_uncached_field(state: &mut State, pc: Pc, table: Gc<Table>, value: Value)
 
 #[inline(always)]
 pub(super) fn get_item(table: Gc<Table>, key: i64) -> Option<Value> {
+    if let Some(value) = table.item(key).map(|place| place.get())
+        && !value.is_nil()
+    {
+        return Some(value);
+    }
+    rarely();
     let value = table.get_int(key);
     (!value.is_nil() || !table.shape.has(ShapeId::HAS_META)).then_some(value)
 }
@@ -91,15 +104,19 @@ pub(super) fn get_key(state: &mut State, table: Gc<Table>, key: Value) -> Option
 
 #[inline(always)]
 pub(super) fn set_item(state: &mut State, table: Gc<Table>, key: i64, value: Value) -> bool {
-    let plain = !table.shape.has(ShapeId::HAS_META);
+    let is_plain = || {
+        rarely();
+        !table.shape.has(ShapeId::HAS_META)
+    };
     match table.item(key) {
-        Some(place) if !place.get().is_nil() || plain && key != 0 => {
+        Some(place) if !place.get().is_nil() || is_plain() && key != 0 => {
             place.set(value);
             if value.is_nil() {
+                rarely();
                 table.trim();
             }
         }
-        None if plain && key == table.length() + 1 && table.try_push(value) => {}
+        None if is_plain() && key == table.length() + 1 && table.try_push(value) => {}
         _ => return false,
     }
     state.heap.barrier(table.into(), value);
@@ -114,11 +131,11 @@ pub(super) fn floats(left: Slot, right: Slot) -> Option<(f64, f64)> {
 
 #[inline(always)]
 pub(super) fn float(slot: Slot) -> Option<f64> {
-    match slot.tag() {
-        Tag::Float => Some(f64::from_bits(slot.bits())),
-        Tag::Int => Some(slot.bits() as i64 as f64),
-        _ => None,
+    if slot.tag() == Tag::Float {
+        return Some(f64::from_bits(slot.bits()));
     }
+    rarely();
+    (slot.tag() == Tag::Int).then(|| slot.bits() as i64 as f64)
 }
 
 /// `left == right`, where that is plain to see.

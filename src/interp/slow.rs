@@ -1,7 +1,7 @@
 //! The slow path of each instruction: any operands, metamethods and errors.
 
 use super::Stop;
-use super::fast::closure_at;
+use super::fast::{closure_at, upvalue};
 use crate::bytecode::{Family, MULTI, Op, Operand, Relation};
 use crate::runtime::{
     Builtin, Error, Event, Frame, Gc, Link, Meta, MetaCall, Outcome, Pc, Result, ShapeId, Slot, State,
@@ -16,8 +16,9 @@ pub enum Operands {
     Constant(Value),
 }
 
-/// The two operands of an instruction in any family but `Other`, in the order of the source. A table comes before
+/// The two operands of an instruction that applies an operator, in the order of the source. A table comes before
 /// its key, and `a > b` comes as `b < a`.
+#[inline(always)]
 pub fn operands(pc: Pc) -> [Operands; 2] {
     let kinds = pc.op.operands();
     let constant = match kinds[4] {
@@ -40,16 +41,27 @@ impl State {
     /// Runs the current instruction, whose fast path did not apply.
     #[inline(never)]
     pub(super) fn execute_slowly(&mut self) -> Result<Option<Stop>> {
+        let (pc, first) = (self.stack.pc, self.stack.base.at(self.stack.pc.a));
+        match pc.op {
+            Op::Call | Op::ProtectedCall | Op::IterCall | Op::TailCall => self.call_slowly(),
+            Op::Return0 => self.leave(first, 0),
+            Op::Return1 => self.leave(first, 1),
+            Op::Return => self.leave(first, self.run_length(first, pc.b)),
+            Op::ReturnTrue | Op::Unwind | Op::Resume | Op::Yield => self.execute_control(),
+            Op::Concat => self.concat_registers(pc.c.into()),
+            Op::Negate | Op::Complement | Op::Length => self.execute_operator(),
+            op if op.family() != Family::Other => self.execute_operator(),
+            _ => self.execute_statement(),
+        }
+    }
+
+    #[inline(never)]
+    fn execute_statement(&mut self) -> Result<Option<Stop>> {
         let (mut pc, base) = (self.stack.pc, self.stack.base);
         let (closure, first) = (closure_at(base), base.at(pc.a));
         let proto = closure.proto;
         match pc.op {
             Op::Enter | Op::EnterVararg | Op::EnterLibrary => self.enter()?,
-            Op::Call | Op::ProtectedCall | Op::IterCall | Op::TailCall => return self.call_slowly(),
-            Op::Return0 => return self.leave(first, 0),
-            Op::Return1 => return self.leave(first, 1),
-            Op::Return => return self.leave(first, self.run_length(first, pc.b)),
-            Op::ReturnTrue | Op::Unwind | Op::Resume | Op::Yield => return self.execute_control(),
             Op::NewCell => {
                 pc.c = self.count_cell(&proto.captured[pc.d as usize]).into();
                 first.set(self.new_cell(first.get()));
@@ -74,7 +86,6 @@ impl State {
                 let token = self.class_token(first.get(), object, class);
                 first.at(2u8).set(token.map_or_else(|| self.class_literal(class).map(Value::from), Ok)?);
             }
-            Op::Concat => return self.concat_registers(pc.c.into()),
             Op::ForPrep => {
                 let Some(values) = self.prepare_loop(first.get(), first.at(1u8).get(), first.at(2u8).get())? else {
                     return self.jump(pc.d);
@@ -87,23 +98,22 @@ impl State {
             }
             Op::MarkClose => self.mark_close(pc.a)?,
             Op::Close => {
-                let index = first.since(self.stack.start);
-                if let Some((_, value)) = self.thread.closing.pop_if(|(open, _)| *open == index) {
-                    let handler = self.metamethod(value, Event::Close);
-                    return self.call_metamethod(MetaCall::binary(handler, value, Value::NIL));
+                if let Some(call) = self.next_to_close(first, Value::NIL) {
+                    return self.call_metamethod(&call);
                 }
             }
+            // There is no room for all of `...`.
             Op::Vararg => {
                 let count = Frame::varargs(base, proto.function.params.into()).1;
-                let first = self.ensure_stack(first, if pc.c == MULTI { count } else { 0 })?;
-                self.place_results(first, Frame::varargs(self.stack.base, proto.function.params.into()).0, count, pc.c);
+                let first = self.ensure_stack(first, count)?;
+                self.place_results(
+                    first,
+                    Frame::varargs(self.stack.base, proto.function.params.into()).0,
+                    count,
+                    MULTI,
+                );
             }
-            _ => {
-                return match self.operate()? {
-                    Outcome::Done(value) => self.finish_operation(value),
-                    Outcome::Call(call) => self.call_metamethod(call),
-                };
-            }
+            op => unreachable!("{op:?} has no slow path"),
         }
         self.jump(1)
     }
@@ -138,20 +148,17 @@ impl State {
     }
 
     /// Applies the operator of the current instruction.
-    fn operate(&mut self) -> Result<Outcome> {
+    #[inline(never)]
+    fn execute_operator(&mut self) -> Result<Option<Stop>> {
         let (pc, base) = (self.stack.pc, self.stack.base);
-        match pc.op {
-            Op::Negate => return self.negate(base.at(pc.b).get()),
-            Op::Complement => return self.complement(base.at(pc.b).get()),
-            Op::Length => return self.length(base.at(pc.b).get()),
-            _ => {}
-        }
-        let [left, right] = operands(pc).map(|operand| match operand {
+        let value = |operand| match operand {
             Operands::Register(register) => base.at(register).get(),
-            Operands::Upvalue(index) => closure_at(base).upvalue(index.into()).get(),
+            Operands::Upvalue(index) => upvalue(base, index).get(),
             Operands::Constant(value) => value,
-        });
-        match pc.op.family() {
+        };
+        let [left, right] = operands(pc);
+        let (left, right) = (value(left), value(right));
+        let outcome = match pc.op.family() {
             Family::Get => self.index(left, right),
             Family::Set => self.new_index(left, right, base.at(pc.a).get(), pc.has_inline_cache()),
             Family::Binary(op) => self.arith(op, left, right),
@@ -159,11 +166,19 @@ impl State {
                 Relation::Eq => Ok(self.equals(left, right)),
                 _ => self.less(left, right, matches!(relation, Relation::Le | Relation::Ge)),
             },
-            Family::Other => unreachable!("{:?} has no slow path", pc.op),
+            Family::Other if pc.op == Op::Negate => self.negate(left),
+            Family::Other if pc.op == Op::Complement => self.complement(left),
+            Family::Other => self.length(left),
+        };
+        match &outcome {
+            Ok(Outcome::Done(value)) => self.finish_operation(*value),
+            Ok(Outcome::Call(call)) => self.call_metamethod(call),
+            Err(_) => outcome.map(|_| None),
         }
     }
 
     /// Completes the current instruction with the result of its operator or metamethod.
+    #[inline]
     pub(super) fn finish_operation(&mut self, result: Value) -> Result<Option<Stop>> {
         let (pc, base) = (self.stack.pc, self.stack.base);
         match (pc.op, pc.op.family()) {
@@ -181,21 +196,22 @@ impl State {
     }
 
     /// Calls a metamethod for the current instruction, in a frame right above the live registers.
-    pub(super) fn call_metamethod(&mut self, call: MetaCall) -> Result<Option<Stop>> {
+    #[inline]
+    pub(super) fn call_metamethod(&mut self, call: &MetaCall) -> Result<Option<Stop>> {
         let (pc, base) = (self.stack.pc, self.stack.base);
         let live = closure_at(base).proto.live(pc);
-        if live != MULTI {
-            return self.call_metamethod_at(base.at(live), live, call);
+        let function = if live == MULTI { self.stack.top.at(1u8) } else { base.at(live) };
+        if live == Link::FAR {
+            function.below(1).set(function.since(base) as i64);
         }
-        let function = self.stack.top.at(1u8);
-        self.stack.top.set(function.since(base) as i64);
-        self.call_metamethod_at(function, Link::FAR, call)
+        self.call_metamethod_at(function, live, call)
     }
 
-    pub(super) fn call_metamethod_at(&mut self, function: Slot, offset: u8, call: MetaCall) -> Result<Option<Stop>> {
-        self.stack.top = function;
-        self.push(call.function);
-        call.args().iter().for_each(|&arg| self.push(arg));
+    #[inline]
+    fn call_metamethod_at(&mut self, function: Slot, offset: u8, call: &MetaCall) -> Result<Option<Stop>> {
+        function.set(call.function);
+        call.args().iter().zip(1usize..).for_each(|(&arg, index)| function.at(index).set(arg));
+        self.stack.top = function.at(1 + call.args().len());
         let negate = if call.negate { Link::NEGATE } else { 0 };
         self.call_value(function, Link::new(self.stack.pc, offset).with(Link::SPECIAL | negate))
     }
@@ -209,12 +225,19 @@ impl State {
             let joinable = first.values(count).rev().take_while(|value| is_joinable(value.tag)).count();
             if joinable < 2 {
                 let call = self.concat_handler(first.at(count - 2).get(), first.at(count - 1).get())?;
-                return self.call_metamethod_at(first.at(count), pc.b + count as u8, call);
+                return self.call_metamethod_at(first.at(count), pc.b + count as u8, &call);
             }
             count -= joinable - 1;
             first.at(count - 1).set(self.concat(first.at(count - 1).values(joinable))?);
         }
         self.finish_operation(first.get())
+    }
+
+    /// Takes the variable in `slot` off the list of open ones, and gives the call that closes it.
+    pub(super) fn next_to_close(&mut self, slot: Slot, error: Value) -> Option<MetaCall> {
+        let index = slot.since(self.stack.start);
+        let (_, value) = self.thread.closing.pop_if(|(open, _)| *open == index)?;
+        Some(MetaCall::binary(self.metamethod(value, Event::Close), value, error))
     }
 
     fn mark_close(&mut self, register: u8) -> Result<()> {

@@ -25,10 +25,12 @@ pub struct MetaCall {
 }
 
 impl MetaCall {
+    #[inline]
     pub fn binary(function: Value, first: Value, second: Value) -> MetaCall {
         MetaCall { function, args: [first, second, Value::NIL], count: 2, negate: false }
     }
 
+    #[inline]
     pub fn args(&self) -> &[Value] {
         &self.args[..self.count as usize]
     }
@@ -36,6 +38,7 @@ impl MetaCall {
 
 impl State {
     /// `object[key]`.
+    #[inline]
     pub fn index(&mut self, mut object: Value, key: Value) -> Result<Outcome> {
         for _ in 0..MAX_CHAIN {
             let value = object.as_table().map_or(Value::NIL, |table| self.raw_get(table, key));
@@ -80,14 +83,14 @@ impl State {
         Err(Error::runtime("'__newindex' chain too long; possible loop"))
     }
 
+    #[inline(always)]
     fn binary_handler(&mut self, event: Event, left: Value, right: Value) -> Option<MetaCall> {
-        let handler = [left, right]
-            .into_iter()
-            .map(|operand| self.metamethod(operand, event))
-            .find(|handler| !handler.is_nil())?;
-        Some(MetaCall::binary(handler, left, right))
+        let first = self.metamethod(left, event);
+        let handler = if first.is_nil() { self.metamethod(right, event) } else { first };
+        (!handler.is_nil()).then(|| MetaCall::binary(handler, left, right))
     }
 
+    #[inline]
     pub fn arith(&mut self, op: Arith, left: Value, right: Value) -> Result<Outcome> {
         if let (Some(a), Some(b)) = (left.as_number(), right.as_number()) {
             match (arith::apply(op, a, b), op) {
@@ -101,6 +104,7 @@ impl State {
         self.arith_handler(op.into(), bitwise, left, right)
     }
 
+    #[inline]
     fn arith_handler(&mut self, event: Event, bitwise: bool, left: Value, right: Value) -> Result<Outcome> {
         if let Some(call) = self.binary_handler(event, left, right) {
             return Ok(Outcome::Call(call));
@@ -151,6 +155,7 @@ impl State {
     }
 
     /// `left < right`, or `left <= right`.
+    #[inline]
     pub fn less(&mut self, left: Value, right: Value, or_equal: bool) -> Result<Outcome> {
         let holds = |order: Option<std::cmp::Ordering>| {
             Ok(Outcome::Done(order.is_some_and(|order| order.is_lt() || or_equal && order.is_eq()).into()))

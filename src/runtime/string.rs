@@ -45,6 +45,18 @@ impl Gc<Str> {
         unsafe { std::slice::from_raw_parts(self.tail(), self.len) }
     }
 
+    /// Copies the bytes to the start of `out`, and gives the rest of that, whose first bytes may have changed too.
+    #[inline(always)]
+    pub fn copy_to(self, out: &mut [u8]) -> &mut [u8] {
+        if self.is_short() && out.len() >= MAX_SHORT_STRING {
+            // SAFETY: a short string lies in a page, and there is mapped memory behind every page.
+            unsafe { out.as_mut_ptr().copy_from_nonoverlapping(self.data, MAX_SHORT_STRING) };
+        } else {
+            out[..self.len].copy_from_slice(self.bytes());
+        }
+        &mut out[self.len..]
+    }
+
     /// The bytes as text, for messages and reports.
     pub fn to_text(self) -> String {
         String::from_utf8_lossy(self.bytes()).into_owned()

@@ -110,7 +110,9 @@ pub fn operation(op: Op) -> &'static str {
         (Op::Negate | Op::Complement, _) | (_, Family::Binary(_)) => "arithmetic",
         (Op::Jump | Op::JumpIf | Op::JumpIs | Op::Not, _) | (_, Family::Branch(_) | Family::Compare(_)) => "condition",
         (Op::Length, _) | (_, Family::Get) => "table read",
-        (Op::NewTable | Op::InitField | Op::SetList | Op::ClassLiteral, _) | (_, Family::Set) => "table write",
+        (Op::NewTable | Op::NewData | Op::InitField | Op::SetList | Op::ClassLiteral, _) | (_, Family::Set) => {
+            "table write"
+        }
         (Op::Concat, _) => "concatenation",
         (Op::Loop | Op::ForPrep | Op::ForLoop | Op::IterPrep | Op::IterCall | Op::IterLoop, _) => "loop",
         (Op::Call | Op::TailCall | Op::ProtectedCall | Op::Vararg, _) => "call",

@@ -4,7 +4,7 @@ mod sort;
 
 use super::Entry;
 use crate::runtime::Effect::{Reads, Writes};
-use crate::runtime::{Error, Event, Gc, Interrupt, Meta, Result, ShapeId, State, Table, Value};
+use crate::runtime::{Error, Event, Gc, Interrupt, Meta, Result, ShapeId, State, Str, Table, Value};
 
 const FUNCTIONS: &[Entry] = &[
     ("table.concat", Reads, concat),
@@ -111,6 +111,8 @@ impl List {
                     table.trim();
                     return Ok(());
                 }
+            } else if to == other.length() + 1 && (other.length()..=table.length()).contains(&count) {
+                other.reserve(&mut state.heap, (to + count) as usize)?;
             }
         } else {
             // A metamethod may run, and give a plain table a metatable.
@@ -198,8 +200,14 @@ fn move_range(state: &mut State) -> Result<usize> {
 fn concat(state: &mut State) -> Result<usize> {
     let list = List::check(state, 1, &[Event::Index, Event::Len])?;
     let len = list.length(state)?;
-    let separator = state.opt_str(2)?.map_or(&[][..], Gc::bytes);
-    let (first, last) = (state.opt_int(3, 1)?, state.opt_int(4, len)?);
+    let (separator, first, last) = (state.opt_str(2)?, state.opt_int(3, 1)?, state.opt_int(4, len)?);
+    if let Some(table) = list.plain().filter(|_| (1..=last).contains(&first) && last <= len) {
+        let items = (first as usize..last as usize + 1).map(|index| table.item_place(index).get());
+        if let Some(text) = join_strings(state, items, separator) {
+            return state.give(text?);
+        }
+    }
+    let separator = separator.map_or(&[][..], Gc::bytes);
     let text = state.build_string(|state, out| {
         for index in first..=last {
             let item = list.get(state, index)?;
@@ -213,6 +221,25 @@ fn concat(state: &mut State) -> Result<usize> {
         Ok(())
     })?;
     state.give(text)
+}
+
+/// If all the items are strings, the length is known beforehand and each is copied only once.
+fn join_strings(
+    state: &mut State,
+    mut items: impl ExactSizeIterator<Item = Value> + Clone,
+    separator: Option<Gc<Str>>,
+) -> Option<Result<Gc<Str>>> {
+    let separator = separator.filter(|separator| separator.len > 0);
+    let between = separator.map_or(0, |separator| separator.len).checked_mul(items.len() - 1)?;
+    let len = items.clone().try_fold(between, |len, item| len.checked_add(item.as_str()?.len))?;
+    let first = items.next()?.as_str()?;
+    Some(state.fill_string(len, |_, bytes| {
+        items.filter_map(Value::as_str).fold(first.copy_to(bytes), |rest, item| match separator {
+            Some(separator) => item.copy_to(separator.copy_to(rest)),
+            None => item.copy_to(rest),
+        });
+        Ok(())
+    }))
 }
 
 fn pack(state: &mut State) -> Result<usize> {

@@ -10,14 +10,17 @@ use crate::syntax::tree::{ExprKind, Flat, List, Node};
 
 /// A constructor with less text than this stays code, which a trace can see through,
 const LONG_TEXT: usize = 1 << 12;
-/// unless it comes after this many fields of the constructors around it.
-const MANY_FIELDS: usize = 256;
+/// unless it comes after this many fields of the constructors around it, or this many constructors that run once.
+const MANY: usize = 256;
 
 impl<'a> Parser<'a, '_> {
     /// The constructor that starts here, if it is data.
     pub(super) fn data(&mut self) -> Option<Node<'a>> {
         let mark = self.lexer.mark();
-        let least_end = self.lexer.start + if self.fields.len() < MANY_FIELDS { LONG_TEXT } else { 0 };
+        let runs_once = self.scopes.runs_once();
+        self.single_tables += usize::from(runs_once);
+        let is_among_many = self.fields.len() >= MANY || runs_once && self.single_tables > MANY;
+        let least_end = self.lexer.start + if is_among_many { 0 } else { LONG_TEXT };
         // Inside a constructor that has been tried, nothing can get further than that one did.
         if least_end > if self.lexer.start < self.tried_to { self.tried_to } else { self.lexer.source.len() } {
             return None;

@@ -59,8 +59,19 @@ impl Workspace {
         lexer.advance()?;
         scopes.restart(surroundings.upvalues, surroundings.constants);
         let fields = List::new_in(arena);
-        let mut parser =
-            Parser { arena, fields, lexer, data, tried_to: 0, scopes, arenas, backend, depth: 0, environment };
+        let mut parser = Parser {
+            arena,
+            fields,
+            lexer,
+            data,
+            tried_to: 0,
+            single_tables: 0,
+            scopes,
+            arenas,
+            backend,
+            depth: 0,
+            environment,
+        };
         parser.function(surroundings.first_line, surroundings.is_method)?;
         parser.expect(Token::Eof)
     }
@@ -75,6 +86,8 @@ struct Parser<'a, 's> {
     data: &'a mut Data,
     /// How far a constructor was read that turned out not to be data.
     tried_to: usize,
+    /// How many constructors there have been that run at most once.
+    single_tables: usize,
     scopes: &'a mut Scopes,
     arenas: &'a mut Vec<Bump>,
     backend: &'a mut dyn Backend,
@@ -95,6 +108,7 @@ impl<'a, 's> Parser<'a, 's> {
             lexer,
             data,
             tried_to: 0,
+            single_tables: 0,
             scopes,
             arenas,
             backend: *backend,

@@ -121,6 +121,12 @@ impl Scopes {
         &self.functions[self.depth + 1].declared
     }
 
+    /// Whether this is a main chunk, outside its loops and with no label to go back to.
+    pub fn runs_once(&mut self) -> bool {
+        let scope = self.current();
+        scope.declared.first_line == 0 && scope.loop_exit.is_none() && scope.labels.is_empty()
+    }
+
     #[inline(always)]
     pub fn current(&mut self) -> &mut Scope {
         &mut self.functions[self.depth]
