@@ -2,7 +2,7 @@
 
 use super::ir::ExitId;
 use super::policy::Mark;
-use super::recipe::{Recipe, pad_results, slot_at};
+use super::recipe::{Recipe, pad_results};
 use super::shortcut::{REBUILT, ROUTINE};
 use super::trace::{ExitState, TraceId};
 use super::{Jit, Next, UNLINKED_CALL, UNLINKED_RETURN};
@@ -59,7 +59,7 @@ impl Jit {
             trace.end_count.update(|count| count + state.saved_registers[self.registers.ticks.0 as usize]);
         }
         if count == 1 && self.is_observed {
-            self.note_first_failure(state, id, exit, slot_at(base, trace.step(exit).frame.base));
+            self.note_first_failure(state, id, exit, base.offset(trace.step(exit).frame.base));
         }
         if count == u64::from(self.params.hot_shortcut) {
             self.add_shortcut(id, exit);

@@ -87,6 +87,12 @@ helpers! {
         crate::stdlib::substring_at(state, text, first, last).map_or(0, Gc::bits)
     }
 
+    /// The short string of `count` bytes at `offset` in the bytes of another.
+    SLICE: Interns fn slice([state] data: u64, offset: u64, count: u64) -> Gc<Str> {
+        // SAFETY: the trace has checked that the string has these bytes.
+        state.name(unsafe { std::slice::from_raw_parts((data + offset) as *const u8, count as usize) })
+    }
+
     RAW_GET: Reads fn raw_get([state] table: Gc<Table>, tag: Tag, key: u64) -> u64 {
         let value = state.raw_get(table, Value::new(tag, key));
         give(state, value)

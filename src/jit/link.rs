@@ -258,7 +258,6 @@ impl Jit {
             trigger.set_countdown(countdown);
             trigger.c = if trigger.op == crate::bytecode::Op::EnterLibrary { trigger.c } else { 0 };
         }
-
         match entry.kind {
             EntryKind::Call => pc.k = code.unwrap_or(state.hot.unlinked_call),
             EntryKind::Return => (site.k, site.d) = (code.unwrap_or(state.hot.unlinked_return), code.is_some().into()),

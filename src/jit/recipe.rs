@@ -33,10 +33,6 @@ pub struct Recipe {
     has_raw_results: bool,
 }
 
-pub fn slot_at(base: Slot, index: i32) -> Slot {
-    Slot(base.0.wrapping_offset(index as isize))
-}
-
 /// Pads the results of the call at `site`, which end at the top, to as many as it wants.
 pub fn pad_results(state: &mut State, site: Pc) {
     if site.c != MULTI {
@@ -102,11 +98,11 @@ impl Recipe {
             }
         }
         for &(index, bits, word) in &self.slots {
-            *Gc::<RawSlot>::from_bits(slot_at(base, index).0 as u64) = RawSlot { bits: value(bits), word: value(word) };
+            *Gc::<RawSlot>::from_bits(base.offset(index).0 as u64) = RawSlot { bits: value(bits), word: value(word) };
         }
-        (state.stack.base, state.stack.pc) = (slot_at(base, self.base), self.pc);
+        (state.stack.base, state.stack.pc) = (base.offset(self.base), self.pc);
         if let Some(top) = self.top {
-            state.stack.top = slot_at(base, top);
+            state.stack.top = base.offset(top);
         } else if self.has_raw_results {
             pad_results(state, self.pc.offset(-1));
         }

@@ -48,6 +48,12 @@ impl Slot {
         Slot(self.0.wrapping_sub(count))
     }
 
+    /// The slot `distance` above this one, or below if that is negative.
+    #[inline(always)]
+    pub fn offset(self, distance: i32) -> Slot {
+        Slot(self.0.wrapping_offset(distance as isize))
+    }
+
     /// How many slots it lies above `other`.
     #[inline(always)]
     pub fn since(self, other: Slot) -> usize {

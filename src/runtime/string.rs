@@ -94,7 +94,7 @@ impl State {
     /// Makes a string of any length.
     #[inline]
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Gc<Str>> {
-        if bytes.len() <= MAX_SHORT_STRING { Ok(self.intern(bytes)) } else { self.join(&[bytes]) }
+        if bytes.len() <= MAX_SHORT_STRING { Ok(self.intern(bytes)) } else { self.join([bytes].into_iter()) }
     }
 
     /// Makes a string from text whose length no script controls, such as a name.
@@ -137,8 +137,9 @@ impl State {
     }
 
     /// Makes a long string from `parts`.
-    fn join(&mut self, parts: &[&[u8]]) -> Result<Gc<Str>> {
-        let string = self.blank_string(parts.iter().map(|part| part.len()).sum())?;
+    #[inline]
+    fn join<'a>(&mut self, parts: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Gc<Str>> {
+        let string = self.blank_string(parts.clone().map(<[u8]>::len).sum())?;
         let mut end = string.data;
         for part in parts {
             // SAFETY: the string is as long as all the parts.
@@ -150,7 +151,7 @@ impl State {
 
     fn append(&mut self, head: Gc<Str>, tail: &[u8]) -> Result<Gc<Str>> {
         if head.header.flags & Str::APPENDED == 0 {
-            let mut string = self.join(&[head.bytes(), tail])?;
+            let mut string = self.join([head.bytes(), tail].into_iter())?;
             string.header.flags |= Str::APPENDED;
             return Ok(string);
         }
@@ -247,11 +248,13 @@ impl State {
         Ok(self.intern(&text[..len]))
     }
 
-    fn concat_long(&mut self, values: impl Iterator<Item = Value>) -> Result<Gc<Str>> {
-        let mut values = values.peekable();
-        let head = values.next_if(|first| first.as_str().is_some_and(|string| string.len >= MIN_SHARED));
+    fn concat_long(&mut self, values: impl Iterator<Item = Value> + Clone) -> Result<Gc<Str>> {
+        let head = values.clone().next().filter(|first| first.as_str().is_some_and(|string| string.len >= MIN_SHARED));
+        if head.is_none() && values.clone().all(|value| value.tag == Tag::Str) {
+            return self.join(values.map(|value| Gc::<Str>::from_bits(value.bits).bytes()));
+        }
         self.with_scratch(|state, buffer| {
-            for value in values {
+            for value in values.skip(head.iter().len()) {
                 state.extend_with(buffer, value)?;
             }
             match head.and_then(Value::as_str) {

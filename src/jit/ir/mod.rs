@@ -76,6 +76,8 @@ pub struct Access {
 pub enum Effect {
     /// Nothing, and the result depends on the arguments alone.
     Pure,
+    /// The same as far as a trace can tell, though it takes the state: it finds or makes a short string.
+    Interns,
     /// It changes nothing that a trace has loaded, volatile memory aside.
     Reads,
     /// It may change any table or cell.
@@ -162,7 +164,7 @@ impl Op {
     /// Whether it must stay even if nothing uses its value.
     pub fn has_effect(self) -> bool {
         match self {
-            Op::Call(helper) => helper.effect != Effect::Pure,
+            Op::Call(helper) => matches!(helper.effect, Effect::Reads | Effect::Writes),
             Op::State | Op::Base | Op::Rebase | Op::Store(_) | Op::Barrier(_) | Op::Loop => true,
             _ => self.exit().is_some(),
         }

@@ -230,7 +230,7 @@ impl Builder {
     pub fn call(&mut self, helper: &'static Helper, args: &[Ref]) -> Ref {
         let args: Vec<_> = args.iter().zip(helper.params).map(|(&arg, &class)| self.operand(arg, class)).collect();
         match helper.effect {
-            Effect::Pure => return self.share(Op::Call(helper), helper.result, &args),
+            Effect::Pure | Effect::Interns => return self.share(Op::Call(helper), helper.result, &args),
             Effect::Writes => self.facts.forget_heap(),
             Effect::Reads => {}
         }

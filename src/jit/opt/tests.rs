@@ -243,6 +243,52 @@ fn an_object_is_allocated_only_where_it_escapes() {
 }
 
 #[test]
+fn a_trip_finds_what_the_last_one_stored() {
+    check(
+        ALL,
+        "i load stack.u64+0 v1
+         t load stack.u64+16 v1
+         before add i, -1
+         item load item.u64+0 t, before
+         more mul item, 3
+         _ store item.u64+0 t, i, more
+         next add i, 1
+         _ repeat(0) exit 0 trace_end [0=3:next]",
+        "v2 load stack.u64+0 v1
+         v3 load stack.u64+16 v1
+         v4 add v2, -1
+         v5 load item.u64+0 v3, v4
+         v6 mul v5, 3
+         v7 store item.u64+0 v3, v2, v6
+         v8 add v2, 1
+         v9 loop
+         v10 phi v8, v14
+         v11 phi v6, v12
+         v12 mul v11, 3
+         v13 store item.u64+0 v3, v10, v12
+         v14 add v10, 1
+         v15 repeat(1) []",
+    );
+}
+
+#[test]
+fn a_boolean_is_known_on_both_sides_of_its_guard() {
+    check(
+        ALL,
+        "a load stack.u64+0 v1
+         less compare(lt) a, 5
+         tag add less, 1
+         _ guard above tag, 1 exit 0 branch_flipped [1=tag:0]
+         _ exit(1) exit 1 trace_end [1=tag:0]",
+        "v2 load stack.u64+0 v1
+         v3 compare(lt) v2, 5
+         v4 add v3, 1
+         v5 guard lt v2, 5 [1=1:0]
+         v6 exit(1) [1=2:0]",
+    );
+}
+
+#[test]
 fn peeling_leaves_only_what_varies_in_the_loop() {
     check(
         ALL,

@@ -13,7 +13,7 @@ const OVERHEAD: u64 = 20;
 /// What a bytecode usually comes to, constants included.
 const INSTRUCTIONS_PER_BYTECODE: u64 = 4;
 /// With this many exits for each bytecode recorded, the exits have cost clearly more than the compiling.
-const EXITS_PER_BYTECODE: u64 = 18;
+const EXITS_PER_BYTECODE: u64 = 14;
 
 pub struct Budget {
     recorded: u64,

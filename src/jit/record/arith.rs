@@ -205,7 +205,7 @@ impl Recorder<'_> {
         let value = self.register(self.pc.b);
         let length = match value.seen.tag {
             Tag::Str => self.string_length(value),
-            Tag::Table if self.metamethod(value, Event::Len)?.is_none() => self.array_length(value),
+            Tag::Table if self.metamethod(value, Event::Len).is_none() => self.array_length(value),
             _ => return self.binary_metamethod(Event::Len, value, value),
         };
         let length = self.typed(Tag::Int, length);

@@ -43,7 +43,7 @@ impl Recorder<'_> {
         } else if callee.seen.tag != Tag::Function {
             args.values.insert(0, callee);
             callee = self
-                .metamethod(callee, Event::Call)?
+                .metamethod(callee, Event::Call)
                 .filter(|handler| handler.seen.tag == Tag::Function && args.rest.is_none())
                 .ok_or(Halt::Interpret)?;
         }

@@ -12,7 +12,7 @@ impl Recorder<'_> {
         let value = self.register(register);
         self.expect(value);
         if value.seen.is_truthy() {
-            self.metamethod(value, Event::Close)?.ok_or(Halt::Interpret)?;
+            self.metamethod(value, Event::Close).ok_or(Halt::Interpret)?;
             let slot = self.address_of(self.at(register));
             self.b.call(&helpers::OPEN_VARIABLE, &[slot, value.tag, value.bits]);
         }
@@ -29,7 +29,7 @@ impl Recorder<'_> {
         if !value.seen.is_truthy() || value.seen.tag == Tag::Cursor {
             return Ok(());
         }
-        let (handler, nil) = (self.metamethod(value, Event::Close)?.ok_or(Halt::Interpret)?, self.constant(Value::NIL));
+        let (handler, nil) = (self.metamethod(value, Event::Close).ok_or(Halt::Interpret)?, self.constant(Value::NIL));
         self.call_metamethod(handler, &[value, nil], false)?;
         let slot = self.address_of(index);
         self.b.call(&helpers::CLOSE_VARIABLE, &[slot]);

@@ -17,7 +17,7 @@ impl Recorder<'_> {
                 !test.holds && left.seen.tag == right.seen.tag && matches!(left.seen.tag, Tag::Table | Tag::Userdata);
             if matches!(left.seen.tag, Tag::Table | Tag::Userdata) && left.seen.tag == right.seen.tag {
                 // A guard that the two are the same may leave for the other branch only if no `__eq` has a say.
-                match self.handler_of_either(Event::Eq, left, right)? {
+                match self.handler_of_either(Event::Eq, left, right) {
                     Some(handler) if !self.guard_test(test, Reason::BranchFlipped) && may_differ => {
                         return self.call_metamethod(handler, &[left, right], false);
                     }
@@ -27,12 +27,11 @@ impl Recorder<'_> {
             test
         } else if let Some(test) = self.order(left, right, or_equal) {
             test
-        } else if let Some(handler) =
-            self.handler_of_either(if or_equal { Event::Le } else { Event::Lt }, left, right)?
+        } else if let Some(handler) = self.handler_of_either(if or_equal { Event::Le } else { Event::Lt }, left, right)
         {
             return self.call_metamethod(handler, &[left, right], false);
         } else {
-            let handler = if or_equal { self.handler_of_either(Event::Lt, right, left)? } else { None };
+            let handler = if or_equal { self.handler_of_either(Event::Lt, right, left) } else { None };
             return self.call_metamethod(handler.ok_or(Halt::Interpret)?, &[right, left], true);
         };
         self.finish_test(self.pc, test);
@@ -49,7 +48,7 @@ impl Recorder<'_> {
         let holds = left.seen.raw_equals(right.seen);
         if left.seen.as_number().is_some() && right.seen.as_number().is_some() {
             return self.compare_numbers([Cond::Eq, Cond::FEq], left, right, holds);
-        } else if self.b.constant(left.tag).is_some() {
+        } else if self.b.constant(left.tag).is_some() && !self.is_constant(right) {
             std::mem::swap(&mut left, &mut right);
         }
         self.expect_for(right, Reason::TypeTested);
@@ -62,6 +61,10 @@ impl Recorder<'_> {
             return self.settled(false);
         }
         self.expect_for(left, Reason::TypeTested);
+        let literal = right.seen.as_str().filter(|_| self.is_constant(right));
+        if let Some(test) = literal.and_then(|literal| self.slice_equals(left, literal, holds)) {
+            return test;
+        }
         let is_short = |side: &Sym| side.seen.as_str().is_some_and(|string| string.is_short());
         if left.seen.tag == Tag::Str && ![left, right].iter().any(|side| is_short(side) && self.is_constant(*side)) {
             let Some(short) = [right, left].into_iter().find(is_short) else {

@@ -23,7 +23,7 @@ impl Recorder<'_> {
         let operands = *parts.last_chunk::<2>().expect("two are left");
         // A library function would be given the stand-in for what was joined, and go on with the rest by itself.
         let is_callable = |handler: &Sym| handler.seen.tag == Tag::Function;
-        match self.handler_of_either(Event::Concat, operands[0], operands[1])? {
+        match self.handler_of_either(Event::Concat, operands[0], operands[1]) {
             Some(handler) if self.pc.c == 2 => self.call_metamethod(handler, &operands, false),
             Some(handler) if is_callable(&handler) => {
                 let offset = self.pc.b + parts.len() as u8;

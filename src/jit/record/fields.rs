@@ -188,12 +188,12 @@ impl Recorder<'_> {
     }
 
     /// The metamethod of a value for `event`, with its type guarded.
-    pub(super) fn metamethod(&mut self, value: Sym, event: Event) -> Flow<Option<Sym>> {
+    pub(super) fn metamethod(&mut self, value: Sym, event: Event) -> Option<Sym> {
         self.expect(value);
         let name = self.state.event_name(event);
         if event != Event::Index && !self.state.is_in_use(event) {
             self.assume(Assumption::Unused(event), Invalidation::MetamethodAppeared, name.bytes());
-            return Ok(None);
+            return None;
         } else if self.is(Mark::Generic)
             && value.seen.as_table().is_some_and(|table| table.shape.has(ShapeId::HAS_META))
         {
@@ -202,25 +202,22 @@ impl Recorder<'_> {
             let seen = self.state.metamethod(value.seen, event);
             let handler = self.helper_result(bits, seen);
             self.expect_for(handler, Reason::NeedsMetamethod);
-            return Ok((!seen.is_nil()).then_some(handler));
+            return (!seen.is_nil()).then_some(handler);
         }
         let handler = match self.metatable(value) {
             (Meta::Index(_), class) => class.filter(|_| event == Event::Index),
             (_, metatable) => metatable.map(|metatable| self.raw_field(metatable, name)),
         };
         handler.inspect(|&handler| self.expect_for(handler, Reason::ShapeMismatch));
-        Ok(handler.filter(|handler| !handler.seen.is_nil()))
+        handler.filter(|handler| !handler.seen.is_nil())
     }
 
-    pub(super) fn handler_of_either(&mut self, event: Event, left: Sym, right: Sym) -> Flow<Option<Sym>> {
-        match self.metamethod(left, event)? {
-            None => self.metamethod(right, event),
-            handler => Ok(handler),
-        }
+    pub(super) fn handler_of_either(&mut self, event: Event, left: Sym, right: Sym) -> Option<Sym> {
+        self.metamethod(left, event).or_else(|| self.metamethod(right, event))
     }
 
     pub(super) fn binary_metamethod(&mut self, event: Event, left: Sym, right: Sym) -> Flow {
-        let handler = self.handler_of_either(event, left, right)?.ok_or(Halt::Interpret)?;
+        let handler = self.handler_of_either(event, left, right).ok_or(Halt::Interpret)?;
         self.call_metamethod(handler, &[left, right], false)
     }
 }

@@ -58,7 +58,6 @@ pub struct Step {
 #[derive(Clone)]
 pub struct Place {
     pub frame: Rc<Frame>,
-
     pub pc: Pc,
     /// What the state's top is to be set to.
     pub top: Option<i32>,

@@ -119,7 +119,7 @@ impl Recorder<'_> {
                     return self.finish_operation(self.pc, value);
                 }
             }
-            match self.metamethod(object, Event::Index)? {
+            match self.metamethod(object, Event::Index) {
                 Some(handler) if handler.seen.is_function() => {
                     return self.call_metamethod(handler, &[object, key], false);
                 }
@@ -172,7 +172,7 @@ impl Recorder<'_> {
                 }
                 return Ok(());
             }
-            let handler = self.metamethod(object, Event::NewIndex)?;
+            let handler = self.metamethod(object, Event::NewIndex);
             if object.seen.tag == Tag::Table {
                 let is_absent = handler.is_some() && {
                     let old = self.raw_get(object, key);

@@ -3,21 +3,21 @@
 
 use super::arrays::can_pop;
 use super::fields::table_of;
-use super::guards::{Test, access};
+use super::guards::access;
 use super::{Flow, Halt, Recorder, Sym};
 use crate::bytecode::Arith;
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Cond, Helper, Ref, Region, Unary, Width};
 use crate::jit::policy::Mark;
 use crate::runtime::table::Layout;
-use crate::runtime::{Event, Gc, Meta, Native, ShapeId, SlotId, State, Str, Tag, Value};
+use crate::runtime::{Event, Gc, Meta, Native, ShapeId, SlotId, State, Tag, Value};
 use crate::stats::Reason;
 use std::mem::offset_of;
 
 /// The most results that `string.byte` and `table.unpack` give inline.
-const MAX_SPREAD: i64 = 16;
+pub const MAX_SPREAD: i64 = 16;
 
-type Results = Option<Vec<Sym>>;
+pub type Results = Option<Vec<Sym>>;
 type Intrinsic = fn(&mut Recorder, Gc<Native>, &[Sym]) -> Results;
 
 fn find(name: &str) -> Option<Intrinsic> {
@@ -75,7 +75,7 @@ fn table(args: &[Sym]) -> Option<Sym> {
     args.first().copied().filter(|arg| arg.seen.tag == Tag::Table)
 }
 
-fn string(args: &[Sym]) -> Option<Sym> {
+pub fn string(args: &[Sym]) -> Option<Sym> {
     args.first().copied().filter(|arg| arg.seen.tag == Tag::Str)
 }
 
@@ -88,13 +88,13 @@ impl Recorder<'_> {
         find(native.name)?(self, native, args)
     }
 
-    fn give(&mut self, tag: Tag, bits: Ref) -> Results {
+    pub(super) fn give(&mut self, tag: Tag, bits: Ref) -> Results {
         Some(vec![self.typed(tag, bits)])
     }
 
     /// Gives something if `value` has none of these metamethods.
     fn without(&mut self, value: Sym, events: &[Event]) -> Option<()> {
-        events.iter().all(|&event| matches!(self.metamethod(value, event), Ok(None))).then_some(())
+        events.iter().all(|&event| self.metamethod(value, event).is_none()).then_some(())
     }
 
     fn assert(&mut self, args: &[Sym]) -> Results {
@@ -306,79 +306,6 @@ impl Recorder<'_> {
         Some(vec![self.constant(name.into())])
     }
 
-    /// The byte that `(text, i, i)`, `(text, i)` or `(text)` names, if it is there.
-    fn byte_at(&mut self, args: &[Sym]) -> Option<Ref> {
-        let (text, position) = (string(args)?, args.get(1).copied().unwrap_or_else(|| self.constant(1.into())));
-        let (seen, real) = (position.seen.as_int()?, text.seen.as_str()?);
-        let last = args.get(2).copied().unwrap_or(position);
-        if seen == 0 || seen.unsigned_abs() > real.len as u64 || !last.seen.is_identical(position.seen) {
-            return None;
-        }
-        self.expect(position);
-        self.expect(last);
-        self.guard(Cond::Eq, position.bits, last.bits, Reason::NumberRange);
-        let length = self.string_length(text);
-        let offset = if seen > 0 {
-            self.b.binary_with(Binary::Sub, position.bits, 1)
-        } else {
-            self.b.binary(Binary::Add, position.bits, length)
-        };
-        self.guard_about(Some(text), Cond::Below, offset, length, Reason::IndexOutOfBounds);
-        let data = self.load(Region::Fixed, Width::U64, text.bits, offset_of!(Str, data));
-        Some(self.b.load(access(Region::Fixed, Width::U8, 0), data, offset))
-    }
-
-    /// For a few bytes that are all there, with a guard on how many.
-    fn bytes(&mut self, args: &[Sym]) -> Results {
-        if let Some(byte) = self.byte_at(args) {
-            return self.give(Tag::Int, byte);
-        }
-        let (&[text, first, last], real) = (args.try_into().ok()?, string(args)?.seen.as_str()?);
-        let (seen, more) = (first.seen.as_int()?, last.seen.as_int()?.checked_sub(first.seen.as_int()?)?);
-        (seen > 0 && (1..MAX_SPREAD).contains(&more) && seen <= real.len as i64 - more && !self.is(Mark::Generic))
-            .then_some(())?;
-        self.check_stack(self.at(self.pc.a) + MAX_SPREAD as i32).ok()?;
-        [first, last].into_iter().for_each(|bound| self.expect(bound));
-        let (length, end) = (self.string_length(text), self.b.binary_with(Binary::Add, first.bits, more));
-        self.guard(Cond::Eq, last.bits, end, Reason::CountMismatch);
-        let offset = self.b.binary_with(Binary::Sub, first.bits, 1);
-        self.guard_about(Some(text), Cond::Below, offset, length, Reason::IndexOutOfBounds);
-        self.guard_about(Some(text), Cond::NotAbove, end, length, Reason::IndexOutOfBounds);
-        let data = self.load(Region::Fixed, Width::U64, text.bits, offset_of!(Str, data));
-        let byte = |index| {
-            let byte = self.b.load(access(Region::Fixed, Width::U8, index as usize), data, offset);
-            self.typed(Tag::Int, byte)
-        };
-        Some((0..=more).map(byte).collect())
-    }
-
-    fn character(&mut self, byte: Ref) -> Results {
-        let string = self.b.load(access(Region::Fixed, Width::U64, offset_of!(State, characters)), Ref::STATE, byte);
-        self.give(Tag::Str, string)
-    }
-
-    fn char(&mut self, args: &[Sym]) -> Results {
-        let &[code] = args else { return None };
-        code.seen.as_int().filter(|code| (0..256).contains(code))?;
-        self.expect(code);
-        self.guard_with(Cond::Below, code.bits, 256, Reason::NumberRange);
-        self.character(code.bits)
-    }
-
-    fn substring(&mut self, args: &[Sym]) -> Results {
-        let (text, first) = (string(args)?, *args.get(1)?);
-        let last = args.get(2).copied().unwrap_or_else(|| self.constant((-1).into()));
-        first.seen.as_int().and(last.seen.as_int())?;
-        if self.b.best(first.bits) == self.b.best(last.bits)
-            && let Some(byte) = self.byte_at(&[text, first, last])
-        {
-            return self.character(byte);
-        }
-        [text, first, last].into_iter().for_each(|arg| self.expect(arg));
-        let string = self.b.call(&helpers::SUBSTRING, &[text.bits, first.bits, last.bits]);
-        Some(vec![self.new_string(string)])
-    }
-
     fn insert(&mut self, table: Sym, args: &[Sym]) -> Results {
         let &[_, value] = args else { return None };
         self.without(table, &[Event::Len, Event::NewIndex])?;
@@ -409,21 +336,12 @@ impl Recorder<'_> {
             self.expect_same(bound, Reason::CountMismatch);
         }
         let length = self.array_length(table);
-        let test = Test {
-            cond: if bounds.len() < 2 { Cond::Eq } else { Cond::Ge },
-            left: length,
-            right: self.b.int(last),
-            holds: true,
-        };
-        self.guard_test(test, Reason::CountMismatch);
+        self.guard_with(if bounds.len() < 2 { Cond::Eq } else { Cond::Ge }, length, last, Reason::CountMismatch);
         self.check_stack(self.at(self.pc.a) + MAX_SPREAD as i32).ok()?;
-        Some(
-            (first..=last)
-                .map(|index| self.b.int(index))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .map(|index| self.load_item(table, index, Value::NIL))
-                .collect(),
-        )
+        let item = |index| {
+            let index = self.b.int(index);
+            self.load_item(table, index, Value::NIL)
+        };
+        Some((first..=last).map(item).collect())
     }
 }

@@ -30,6 +30,7 @@ mod returns;
 mod runs;
 mod slots;
 mod start;
+mod strings;
 mod traverse;
 
 use super::ir::{Ir, Ref};
@@ -79,7 +80,6 @@ pub enum End {
 /// What a trace relies on. When any of it changes or dies, the trace is dropped.
 #[derive(Default)]
 pub struct Dependencies {
-    /// Each with a name for reports, and whether it concerns a function.
     pub assumptions: Vec<(Assumption, Subject)>,
     pub constants: Vec<Value>,
     pub shapes: Vec<ShapeId>,
@@ -236,7 +236,6 @@ impl Recorder<'_> {
             return None;
         }
         let Recorder { b, end, places, steps, dependencies, decisions, limit, observing_seconds, .. } = self;
-
         Some(Recording {
             ir: b.ir,
             savings: b.savings,

@@ -40,7 +40,7 @@ fn stack(width: Width, index: i32, part: i32) -> Access {
 impl Recorder<'_> {
     /// The real slot that stands where `index` does.
     pub(super) fn real(&self, index: i32) -> Slot {
-        Slot(self.state.stack.base.0.wrapping_offset((index - self.frame.base) as isize))
+        self.state.stack.base.offset(index - self.frame.base)
     }
 
     /// The index of a real slot.
