@@ -1,7 +1,8 @@
--- The lines are joined once.
-local lines = {}
-for i = 1, 30000 do
-  lines[30001 - i] = "line " .. i .. "\n"
+-- The pieces are joined once.
+local pieces = {}
+for i = 30000, 1, -1 do
+  local count = #pieces
+  pieces[count + 1], pieces[count + 2], pieces[count + 3] = "line ", i, "\n"
 end
-local text = table.concat(lines)
+local text = table.concat(pieces)
 print(#text, text:sub(1, 10))
