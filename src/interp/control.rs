@@ -106,6 +106,7 @@ impl State {
     /// Returns `status` and then the values from `R[a]` to the top.
     fn return_with_status(&mut self, status: bool) -> Result<Option<Stop>> {
         let (function, first) = (Frame::call_slot(self.stack.base), self.stack.base.at(self.stack.pc.a).below(1));
+        // The status may overwrite the function's slot.
         let link = function.link();
         first.set(status);
         self.return_through(function, link, first, self.stack.top.since(first))

@@ -487,7 +487,6 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             Op::MarkClose | Op::Close | Op::ProtectedCall | Op::ReturnTrue | Op::Unwind | Op::Resume | Op::Yield => {}
             Op::CoroutineBase | Op::HostCall => {}
         }
-        rarely();
         (state.stack.pc, state.stack.base) = (pc, base);
         if let Some(stop) = state.execute_slowly()? {
             return Ok(stop);

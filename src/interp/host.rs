@@ -2,11 +2,9 @@
 
 use super::dispatch::{self, COUNTING, PLAIN};
 use super::{Control, Stop};
-
 use crate::runtime::{
-    Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result,
+    Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result, State, Value,
 };
-use crate::runtime::{State, Value};
 use crate::stats::Phase;
 
 impl State {
@@ -126,7 +124,7 @@ impl State {
                 Err(error) => Ok(self.throw(error)?),
                 Ok(Some(Stop::Returned)) => return Ok(()),
                 Ok(_) if self.heap.interrupt.pending() & !ignored != 0 => self.poll().and(last),
-                Ok(_) if self.thread.hook.as_ref().is_some_and(|hook| !hook.running) => self.run_hooked().map(Some),
+                Ok(_) if self.active_hook().is_some() => self.run_hooked().map(Some),
                 Ok(Some(Stop::Hot(trigger))) => self.run_tier(Some(trigger)).inspect(|_| has_left_tier = true),
                 Ok(Some(Stop::Stepped)) => self.run_tier(None).inspect(|_| has_left_tier = true),
                 Ok(_) => {

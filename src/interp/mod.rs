@@ -1,7 +1,8 @@
 //! The interpreter.
 //!
 //! [`dispatch`] is the loop with the fast paths. Whatever it cannot do at once goes to [`slow`] or [`calls`], which
-//! work on the state alone, and leave there the instruction and frame to go on with.
+//! work on the state alone, and leave there the instruction and frame to go on with. [`host`] starts the loop, and
+//! passes control between it, the JIT, [`throw`] and [`hooks`].
 
 mod calls;
 mod control;

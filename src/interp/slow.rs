@@ -55,6 +55,7 @@ impl State {
         }
     }
 
+    /// Runs an instruction that neither calls, returns nor applies an operator.
     #[inline(never)]
     fn execute_statement(&mut self) -> Result<Option<Stop>> {
         let (mut pc, base) = (self.stack.pc, self.stack.base);
@@ -200,11 +201,12 @@ impl State {
     pub(super) fn call_metamethod(&mut self, call: &MetaCall) -> Result<Option<Stop>> {
         let (pc, base) = (self.stack.pc, self.stack.base);
         let live = closure_at(base).proto.live(pc);
-        let function = if live == MULTI { self.stack.top.at(1u8) } else { base.at(live) };
-        if live == Link::FAR {
-            function.below(1).set(function.since(base) as i64);
+        if live != MULTI {
+            return self.call_metamethod_at(base.at(live), live, call);
         }
-        self.call_metamethod_at(function, live, call)
+        let function = self.stack.top.at(1u8);
+        self.stack.top.set(function.since(base) as i64);
+        self.call_metamethod_at(function, Link::FAR, call)
     }
 
     #[inline]

@@ -111,20 +111,20 @@ impl State {
         };
         self.write_position(out, level);
         if level == 0 && out.is_empty() && self.visible_frames().next().is_some_and(|frame| frame.is_lua()) {
-            out.extend(b"?:-1: ");
+            out.extend_from_slice(b"?:-1: ");
         }
         match *fault {
-            Fault::Message { ref text, .. } => out.extend(text),
-            Fault::Raised { text, .. } => out.extend(text.bytes()),
+            Fault::Message { ref text, .. } => out.extend_from_slice(text),
+            Fault::Raised { text, .. } => out.extend_from_slice(text.bytes()),
             Fault::Argument { index, ref text } => self.write_argument(out, index, text),
             Fault::Operand { action, value } => {
                 append(out, [b"attempt to ", action.as_bytes(), b" a ", self.type_name(value).as_bytes(), b" value"]);
                 self.write_origin(out, value, action == "call");
             }
             Fault::NotInteger(value) => {
-                out.extend(b"number");
+                out.extend_from_slice(b"number");
                 self.write_origin(out, value, false);
-                out.extend(b" has no integer representation");
+                out.extend_from_slice(b" has no integer representation");
             }
             _ => return Err(Error::out_of_memory()),
         }
@@ -139,7 +139,7 @@ impl State {
             append(out, short_name_parts(&proto.chunk.name));
             out.push(b':');
             number::write_digits(out, line.into());
-            out.extend(b": ");
+            out.extend_from_slice(b": ");
         }
     }
 
