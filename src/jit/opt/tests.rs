@@ -267,7 +267,7 @@ fn a_trip_finds_what_the_last_one_stored() {
          v12 mul v11, 3
          v13 store item.u64+0 v3, v10, v12
          v14 add v10, 1
-         v15 repeat(1) []",
+         v15 repeat(0) []",
     );
 }
 
@@ -281,10 +281,8 @@ fn a_boolean_is_known_on_both_sides_of_its_guard() {
          _ guard above tag, 1 exit 0 branch_flipped [1=tag:0]
          _ exit(1) exit 1 trace_end [1=tag:0]",
         "v2 load stack.u64+0 v1
-         v3 compare(lt) v2, 5
-         v4 add v3, 1
-         v5 guard lt v2, 5 [1=1:0]
-         v6 exit(1) [1=2:0]",
+         v3 guard lt v2, 5 [1=1:0]
+         v4 exit(1) [1=2:0]",
     );
 }
 
