@@ -6,7 +6,7 @@
 use super::ir::{Class, Effect, Helper};
 use crate::bytecode::{MULTI, arith};
 use crate::runtime::table::{Entry, Position};
-use crate::runtime::{Gc, Outcome, Slot, State, Str, Table, Tag, Value};
+use crate::runtime::{Gc, Outcome, Proto, Slot, State, Str, Table, Tag, Value};
 use crate::stdlib::math;
 
 /// A type that is passed in one register.
@@ -91,6 +91,11 @@ helpers! {
     SLICE: Interns fn slice([state] data: u64, offset: u64, count: u64) -> Gc<Str> {
         // SAFETY: the trace has checked that the string has these bytes.
         state.name(unsafe { std::slice::from_raw_parts((data + offset) as *const u8, count as usize) })
+    }
+
+    /// Gives 0 when out of memory.
+    NEW_DATA: Reads fn new_data([state] proto: Gc<Proto>, start: u64) -> u64 {
+        state.build_data(proto, start as usize).map_or(0, |table| table.bits)
     }
 
     RAW_GET: Reads fn raw_get([state] table: Gc<Table>, tag: Tag, key: u64) -> u64 {

@@ -24,6 +24,14 @@ impl Recorder<'_> {
         Ok(self.table_with(layout))
     }
 
+    pub(super) fn new_data(&mut self) -> Sym {
+        let (proto, start) = (self.constant(self.frame.function.proto.into()).bits, self.b.int(self.pc.d.into()));
+        let table = self.b.call(&helpers::NEW_DATA, &[proto, start]);
+        self.guard_with(Cond::Ne, table, 0, Reason::LibraryFailed);
+        self.must_poll = true;
+        self.typed(Tag::Table, table)
+    }
+
     pub(super) fn table_with(&mut self, layout: Layout) -> Sym {
         let table = self.new_object(cell_size(layout.class.into()));
         let array = match layout.items {

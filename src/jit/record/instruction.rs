@@ -24,6 +24,7 @@ impl Recorder<'_> {
             Op::GetCell | Op::GetUpvalue => self.read_variable(),
             Op::Closure => self.new_closure(),
             Op::NewTable => self.new_table()?,
+            Op::NewData => self.new_data(),
             Op::Not => {
                 let value = self.register(pc.b);
                 let test = self.test_tag(value, Cond::NotAbove, Tag::False);
@@ -42,7 +43,6 @@ impl Recorder<'_> {
             Op::Jump | Op::Loop => {}
             Op::LoadNil => self.set_results(self.at(pc.a), &[], pc.b),
             Op::SetCell | Op::SetUpvalue => self.write_variable(),
-            Op::NewData => return Err(Halt::Interpret),
             Op::InitField => self.init_field()?,
             Op::SetList => self.set_list()?,
             Op::ClassLiteral => self.class_literal()?,
