@@ -122,8 +122,13 @@ fn sunk_objects(count: u64) -> Case {
     Case::new(format!("round trip, sunk objects: {count}"), guarded("", &body, "", "0"), Box::new(claim))
 }
 
+/// A branch that always flips would otherwise get a version of the loop, and exit no more.
 fn linked_exit() -> Case {
-    Case { links: true, ..Case::new("linked exit", guarded("", GUARD, "", "0"), exits(1, true)) }
+    Case {
+        links: true,
+        params: &[("loop_versions", "0")],
+        ..Case::new("linked exit", guarded("", GUARD, "", "0"), exits(1, true))
+    }
 }
 
 /// Compiles at once, and so leaves little else to time.

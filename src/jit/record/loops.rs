@@ -3,7 +3,7 @@
 use super::guards::Test;
 use super::{Flow, Halt, Recorder, Sym};
 use crate::bytecode::{Arith, Op};
-use crate::jit::ir::{Binary, Class, Cond, Ref, Unary};
+use crate::jit::ir::{Binary, Class, Cond, Ref, SlotState, Unary};
 use crate::jit::policy::Mark;
 use crate::runtime::{Builtin, Link, Tag, last_of_loop};
 use crate::stats::Reason;
@@ -101,7 +101,14 @@ impl Recorder<'_> {
             body.filter(|&edge| code[edge].target(edge) == Some(header)).map(|edge| (code[edge].op, code[edge].a));
         if let (Some((Op::ForLoop, register)), None) = (back_edges.next(), back_edges.next()) {
             let index = self.register(register);
-            self.set(register + 3, index);
+            let variable = SlotState {
+                index: self.at(register + 3),
+                tag: index.tag,
+                bits: index.bits,
+                word: Ref::NONE,
+                dirty: false,
+            };
+            self.slots.put(variable);
         }
     }
 
