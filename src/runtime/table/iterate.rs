@@ -58,12 +58,12 @@ impl State {
         None
     }
 
-    /// The position of `key`. It is `hint` if that still points at the key.
+    /// The position of `key`. It is `hint` if that points at the key, though it may have come from another table.
     #[inline]
     pub fn position_of(&self, table: Gc<Table>, key: Value, hint: Position) -> Result<Position> {
         let index = (hint.0 as u32 as usize).wrapping_sub(1);
         let hinted = match hint.0 >> 32 {
-            0 if hint != Position::START => (hint.0 as i64).into(),
+            0 if index < table.len as usize => (hint.0 as i64).into(),
             1 => self.shapes[table.shape].keys.get(index).copied().into(),
             2 if index < table.extra.count as usize => table.extra.entry(index).key(),
             _ => Value::NIL,
