@@ -333,7 +333,8 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             Op::Shl => binary!(|x, y| Some(arith::shift_left(x, y))),
             Op::Shr => binary!(|x, y| Some(arith::shift_left(x, y.wrapping_neg()))),
             Op::AddInt => with_int!(|x, y| x.wrapping_add(y), x + y),
-            Op::SubInt => with_int!(|x, y| x.wrapping_sub(y), x - y),
+            // The reference adds the negated integer, so there `-0.0 - 0` is 0.0.
+            Op::SubInt => with_int!(|x, y| x.wrapping_sub(y), x + (0.0 - y)),
             Op::MulInt => with_int!(|x, y| x.wrapping_mul(y), x * y),
             Op::ModInt => with_int!(|x, y| arith::int_mod(x, y), arith::float_mod(x, y)),
             Op::DivInt => with_int!(|x, y| x as f64 / y as f64, x / y),

@@ -33,3 +33,24 @@ do
   end
   print(lost)
 end
+
+-- Subtracting a literal 0 makes -0.0 positive on the reference, and subtracting a variable does not.
+do
+  local zero, signs = 0, {}
+  for _, x in ipairs{-0.0, 0.0} do
+    for i = 1, 100 do signs[i] = ("%g %g %g %g"):format(1 / (x - 0), 1 / (x - zero), 1 / (x - 0.0), 1 / (-0.0 - 0)) end
+    print(signs[1], signs[100])
+  end
+end
+
+-- A site that has seen many shapes reads a constant table's own field, which its class lacks.
+do
+  local constant, found = setmetatable({ method = print, own = "" }, { __index = { other = 1 } }), 0
+  local function own(object) return object.own end
+  for i = 1, 20 do own(load("return { f" .. i .. " = 1, own = true }")()) end
+  for i = 1, 600 do
+    constant.own = tostring(i)
+    if constant.method and constant.other and own(constant) then found = found + 1 end
+  end
+  print(found)
+end

@@ -1,7 +1,7 @@
 //! Arithmetic and length.
 
 use super::{Flow, Halt, Recorder, Sym};
-use crate::bytecode::Arith;
+use crate::bytecode::{Arith, Op};
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Class, Cond, Ref, Region, Unary, Width};
 use crate::jit::policy::Mark;
@@ -51,6 +51,8 @@ impl Recorder<'_> {
         }
         let both_ints = left.seen.tag == Tag::Int && right.seen.tag == Tag::Int;
         let result = match op {
+            // As in the interpreter, this makes -0.0 positive.
+            _ if !both_ints && (self.pc.op, self.pc.k) == (Op::SubInt, 0) => self.float_arith(Arith::Add, left, right),
             Arith::Pow | Arith::Div => self.float_arith(op, left, right),
             Arith::Add | Arith::Sub | Arith::Mul | Arith::Mod | Arith::FloorDiv if !both_ints => {
                 self.float_arith(op, left, right)
@@ -170,7 +172,7 @@ impl Recorder<'_> {
     }
 
     pub(super) fn unary(&mut self) -> Flow {
-        let (value, negates) = (self.register(self.pc.b), self.pc.op == crate::bytecode::Op::Negate);
+        let (value, negates) = (self.register(self.pc.b), self.pc.op == Op::Negate);
         let (tag, result) = match value.seen.tag {
             Tag::Float if negates => {
                 let float = self.float(value);

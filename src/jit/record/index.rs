@@ -111,8 +111,10 @@ impl Recorder<'_> {
                 if self.b.constant(value.tag).is_some() && !value.seen.is_nil() {
                     return self.finish_operation(self.pc, value);
                 }
-                let is_final = !table.shape.has(ShapeId::HAS_META)
-                    || self.constant_name(key).is_some_and(|name| self.inherits_nothing(table, name));
+                // A site that takes any shape does not pin down what the table inherits from.
+                let name = self.constant_name(key).filter(|_| !self.is(Mark::Generic));
+                let is_final =
+                    !table.shape.has(ShapeId::HAS_META) || name.is_some_and(|name| self.inherits_nothing(table, name));
                 if is_final {
                     found = found.or(Some(value));
                 } else if !self.guard_nil(value, Reason::KeyPresence) {

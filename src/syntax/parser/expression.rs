@@ -132,8 +132,12 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    /// A NaN is left to run time, so that every constant equals itself.
+    /// A NaN is left to run time, so that every constant equals itself. So is subtracting the integer 0, which
+    /// there changes the sign of -0.0.
     fn folded(&self, op: Arith, left: Number, right: Number) -> Option<Constant> {
+        if matches!((op, left, right), (Arith::Sub, Number::Float(_), Number::Int(0))) {
+            return None;
+        }
         self.backend.fold(op, left, right).filter(|number| !number.to_float().is_nan()).map(Constant::Number)
     }
 
