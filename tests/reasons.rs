@@ -10,16 +10,19 @@ mod stats;
 use offramp::stats::{CATALOGUE, Copying, Explanation};
 use stats::{items, observe};
 
+/// Copying has no count, so only a finding shows it. Its programs spend nearly all their time on it, or none.
+fn is_copying(name: &str) -> bool {
+    Copying::EXPLANATIONS.iter().any(|copying| copying.name == name)
+}
+
 /// What a program prints, and whether its report names the reason.
 fn run(path: &str, name: &str, labels: &[&str]) -> (Vec<u8>, bool) {
     let source = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}"));
     let options = source.lines().filter_map(|line| labels.iter().find_map(|label| line.strip_prefix(label)));
     let (output, json) = observe(&options.flat_map(str::split_whitespace).chain([path]).collect::<Vec<_>>());
     assert!(output.status.success(), "{path}: {}", String::from_utf8_lossy(&output.stderr));
-    // Copying has no count, so only a finding shows it. Its programs spend nearly all their time on it, or none.
-    let is_copying = Copying::EXPLANATIONS.iter().any(|copying| copying.name == name);
     let counted = ["/exits", "/invalidations", "/inlining", "/splitting/refusals", "/limits"];
-    let lists = if is_copying { &["/timing/findings"][..] } else { &counted };
+    let lists = if is_copying(name) { &["/timing/findings"][..] } else { &counted };
     (output.stdout, lists.iter().flat_map(|list| items(json.pointer(list).unwrap())).any(|item| item["reason"] == name))
 }
 
@@ -39,10 +42,20 @@ fn check(&Explanation { name, advice, .. }: &Explanation) -> Result<(), String> 
     }
 }
 
-#[test]
-fn each_reason_is_provoked_and_its_advice_works() {
-    let failures: Vec<_> = CATALOGUE.iter().flat_map(|kind| kind.1).filter_map(|reason| check(reason).err()).collect();
+fn check_all(is_wanted: impl Fn(&str) -> bool) {
+    let reasons = CATALOGUE.iter().flat_map(|kind| kind.1).filter(|reason| is_wanted(reason.name));
+    let failures: Vec<_> = reasons.filter_map(|reason| check(reason).err()).collect();
     assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+fn each_counted_reason_is_provoked_and_its_advice_works() {
+    check_all(|name| !is_copying(name));
+}
+
+#[test]
+fn each_sampled_reason_is_provoked_and_its_advice_works() {
+    check_all(is_copying);
 }
 
 #[test]

@@ -45,12 +45,17 @@ end
 
 -- A site that has seen many shapes reads a constant table's own field, which its class lacks.
 do
-  local constant, found = setmetatable({ method = print, own = "" }, { __index = { other = 1 } }), 0
+  local constant, found = setmetatable({ method = print, own = "" }, { __index = { other = print } }), 0
   local function own(object) return object.own end
   for i = 1, 20 do own(load("return { f" .. i .. " = 1, own = true }")()) end
-  for i = 1, 600 do
+  local function count()
+    for _ = 1, 200 do
+      if constant.method and constant.other and own(constant) then found = found + 1 end
+    end
+  end
+  for i = 1, 3 do
     constant.own = tostring(i)
-    if constant.method and constant.other and own(constant) then found = found + 1 end
+    count()
   end
   print(found)
 end
