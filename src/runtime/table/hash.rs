@@ -155,10 +155,11 @@ impl Gc<Table> {
             && self.grow_array_for(heap, key)?
         {
             self.item_place(key as usize).set(value);
-            return self.settle(heap);
+            self.settle(heap)?;
+            // If the hash stayed full, each further hole in a long list would have the whole array counted again.
+            return if is_full && extra.count > 4 { self.make_room(heap) } else { Ok(()) };
         } else if is_full {
-            let live = extra.live_entries().count();
-            self.rebuild_hash(heap, live + live / 2 + 1)?;
+            self.make_room(heap)?;
         }
         if key.tag == Tag::Int {
             self.header.flags |= Table::INT_HASH;
@@ -166,6 +167,11 @@ impl Gc<Table> {
         heap.barrier(self.into(), key);
         self.extra.append(key, value);
         Ok(())
+    }
+
+    fn make_room(self, heap: &mut Heap) -> Result<()> {
+        let live = self.extra.live_entries().count();
+        self.rebuild_hash(heap, live + live / 2 + 1)
     }
 
     /// Makes room for `more` new keys.
