@@ -18,7 +18,8 @@ pub const REBUILT: u32 = 1 << 30;
 pub const ROUTINE: u32 = 1 << 31;
 
 impl Jit {
-    /// Gives an exit its shortcut, unless it is to be linked, it has objects to make or results to pad, or code memory is full.
+    /// Gives an exit its shortcut, unless it is to be linked, it has objects to make or results to pad, or code
+    /// memory is full.
     #[cold]
     pub(super) fn add_shortcut(&mut self, id: TraceId, exit: ExitId) -> Option<()> {
         let trace = &self.traces[id as usize];
@@ -38,7 +39,8 @@ impl Jit {
 
 fn operations(trace: &Trace, exit: ExitId, registers: &Registers) -> Option<Vec<Mach>> {
     let (snapshot, place) = (trace.snapshot(exit), trace.place(exit));
-    if !snapshot.objects.is_empty() || place.has_raw_results {
+    let exit_state = &trace.exit_states[exit as usize];
+    if exit_state.reason == Reason::TraceEnd || !snapshot.objects.is_empty() || place.has_raw_results {
         return None;
     }
     let slot_offset = |index: i32| index * size_of::<RawSlot>() as i32;
@@ -74,9 +76,7 @@ fn operations(trace: &Trace, exit: ExitId, registers: &Registers) -> Option<Vec<
         ops.push(Mach::Binary { op: Binary::Add, to: carrier, left: registers.base, right });
         ops.push(Mach::Store { to: field(offset), from: Operand::Reg(carrier) });
     }
-    let exit_state = &trace.exit_states[exit as usize];
     let flags = match exit_state.reason {
-        Reason::TraceEnd => return None,
         Reason::Interpreted
         | Reason::LibraryFailed
         | Reason::Invalidated
