@@ -97,6 +97,20 @@ fn a_profile_is_folded_stacks_with_inlined_frames() {
 }
 
 #[test]
+fn a_profile_names_interpreted_functions_that_have_died() {
+    let script = r"for _, name in ipairs { '=first', '=second' } do
+        load('local x = 1\nfor i = 1, 1e7 do x = x * 7 ~ i end', name)()
+        collectgarbage()
+    end";
+    for more in [&[][..], &["--jit-stats-json=/dev/null"]] {
+        let profile = errors(&[&["--jit=off", "--jit-profile=/dev/stderr", "-e", script], more].concat());
+        for line in ["main chunk (first:2);[interpreter] ", "main chunk (second:2);[interpreter] "] {
+            assert!(profile.contains(line), "{profile}");
+        }
+    }
+}
+
+#[test]
 fn separators_in_a_name_do_not_break_a_profile() {
     let script = r"load('local x = 1 for i = 1, 3e7 do x = x * 7 ~ i end', '=a;b\nc')()";
     assert!(errors(&["--jit-profile=/dev/stderr", "-e", script]).contains("main chunk (a_b_c:1);["));

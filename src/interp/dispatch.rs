@@ -8,7 +8,7 @@ use super::fast::{
 };
 use crate::bytecode::{Capture, MULTI, Op, arith};
 use crate::runtime::{
-    Builtin, Cell, Counters, Event, Frame, Gc, Link, Pc, Result, ShapeId, Site, Slot, SlotId, State, Table, Tag, Value,
+    Builtin, Cell, Event, Frame, Gc, Link, Pc, Proto, Result, ShapeId, Site, Slot, SlotId, State, Table, Tag, Value,
     last_of_loop,
 };
 use crate::stats::Phase;
@@ -27,10 +27,12 @@ pub enum Stop {
 }
 
 pub(super) const PLAIN: u8 = 0;
-/// Counts each instruction, for statistics.
-pub(super) const COUNTING: u8 = 1;
+/// Says where it is, for a sampler.
+pub(super) const SAMPLED: u8 = 1;
+/// Does that and counts each instruction, for statistics.
+pub(super) const COUNTING: u8 = 2;
 /// Runs one instruction, without counting it, polling, or warming it up. Hooks and the recorder drive this.
-const STEPPING: u8 = 2;
+const STEPPING: u8 = 3;
 
 /// Runs the instruction at `state.stack.pc`.
 pub fn step(state: &mut State) -> Result<Stop> {
@@ -39,7 +41,7 @@ pub fn step(state: &mut State) -> Result<Stop> {
 
 pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     let (mut pc, mut base) = (state.stack.pc, state.stack.base);
-    let mut counters = counters_at::<MODE>(base);
+    let mut observed = observe::<MODE>(state, base);
 
     macro_rules! stop {
         ($result:expr) => {{
@@ -185,7 +187,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             if function.tag() == Tag::Function {
                 function.set_link(Tag::Function, link);
                 base = function.at(1u8);
-                (pc, counters) = (closure_at(base).proto.pc(0), counters_at::<MODE>(base));
+                (pc, observed) = (closure_at(base).proto.pc(0), observe::<MODE>(state, base));
                 let ready = pc.op == Op::Enter && pc.d > 1 && base.at(pc.b) <= state.stack.limit;
                 if MODE != STEPPING && ready && state.heap.interrupt.pending() == 0 {
                     pc.d -= 1;
@@ -209,6 +211,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 mark::<MODE>(state, Phase::Library);
                 let count = state.run_native(native, function, top)?;
                 mark::<MODE>(state, Phase::Interpreter);
+                observed.inspect(|&proto| state.activity.enter(proto));
                 let function = state.stack.base.below(1);
                 base = function.below(link.offset().into());
                 state.place_results(function, state.stack.top.below(count), count, pc.c);
@@ -229,7 +232,7 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 let site = link.site();
                 state.place_results(function, r!(a), count, site.c);
                 base = function.below(link.offset().into());
-                (pc, counters) = (site.offset(1), counters_at::<MODE>(base));
+                (pc, observed) = (site.offset(1), observe::<MODE>(state, base));
                 if MODE != STEPPING && site.d > 0 {
                     rarely();
                     stop!(Ok(Stop::Hot(site)));
@@ -240,8 +243,13 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
     }
 
     loop {
-        debug_assert!(counters == counters_at::<MODE>(base));
-        counters.count(state, pc);
+        if let Some(proto) = observed {
+            debug_assert!(proto == closure_at(base).proto);
+            proto.note_running(pc);
+            if MODE == COUNTING {
+                proto.counters.count(pc);
+            }
+        }
         match pc.op {
             Op::Move => give!(r!(b).get()),
             Op::LoadNil => {
@@ -495,18 +503,19 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             return Ok(Stop::Paused);
         }
         (pc, base) = (state.stack.pc, state.stack.base);
-        counters = counters_at::<MODE>(base);
+        observed = observe::<MODE>(state, base);
     }
 }
 
+/// The function that runs at `base`, if this loop is observed.
 #[inline(always)]
-fn counters_at<const MODE: u8>(base: Slot) -> Counters {
-    if MODE == COUNTING { closure_at(base).proto.counters } else { Counters::NONE }
+fn observe<const MODE: u8>(state: &State, base: Slot) -> Option<Gc<Proto>> {
+    matches!(MODE, SAMPLED | COUNTING).then(|| closure_at(base).proto).inspect(|&proto| state.activity.enter(proto))
 }
 
 #[inline(always)]
 fn mark<const MODE: u8>(state: &State, phase: Phase) {
-    if MODE == COUNTING {
+    if matches!(MODE, SAMPLED | COUNTING) {
         state.activity.set(phase);
     }
 }
@@ -514,5 +523,8 @@ fn mark<const MODE: u8>(state: &State, phase: Phase) {
 /// Counts one run of the instruction at `pc`. Those that start a function are left out of all totals.
 #[inline(always)]
 pub fn count(state: &State, base: Slot, pc: Pc) {
-    closure_at(base).proto.counters.count(state, pc);
+    let proto = closure_at(base).proto;
+    state.activity.enter(proto);
+    proto.note_running(pc);
+    proto.counters.count(pc);
 }

@@ -5,7 +5,10 @@
 use super::Stop;
 use super::fast::closure_at;
 use crate::bytecode::Op;
-use crate::runtime::{Frame, Gc, Hook, HostCall, Link, Native, Result, Slot, State, Transfer, Value, Visibility};
+use crate::runtime::{
+    Frame, Gc, Hook, HostCall, Instruction, Link, Native, Result, Slot, State, Transfer, Value, Visibility,
+};
+use crate::stats::Phase;
 
 impl State {
     /// The hook of the running coroutine, unless it is being called.
@@ -22,7 +25,11 @@ impl State {
     /// Runs one instruction, and the events that go with it.
     pub(super) fn run_hooked(&mut self) -> Result<Stop> {
         let (pc, proto) = (self.stack.pc, closure_at(self.stack.base).proto);
-        self.activity.count_hooked();
+        self.activity.set(Phase::Hooked);
+        if self.hooked.1 == 0 {
+            self.hooked.0 = self.activity.interpreted().map(|(proto, index)| Instruction::new(proto, index));
+        }
+        self.hooked.1 += 1;
         self.settle_top();
         match pc.op {
             Op::Enter | Op::EnterVararg => {

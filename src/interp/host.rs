@@ -1,6 +1,6 @@
 //! Calling Lua from Rust, and the loop that passes control between the interpreter and the JIT.
 
-use super::dispatch::{self, COUNTING, PLAIN};
+use super::dispatch::{self, COUNTING, PLAIN, SAMPLED};
 use super::{Control, Stop};
 use crate::runtime::{
     Collection, Error, Event, Fault, Gc, Header, HostCall, Interrupt, MAX_NESTING, Outcome, Pc, Result, State, Value,
@@ -130,8 +130,11 @@ impl State {
                 Ok(_) => {
                     self.heap.interrupt.take(Interrupt::INVALIDATE);
                     self.activity.set(if self.thread.hook.is_some() { Phase::Hooked } else { Phase::Interpreter });
-                    if self.profiles.is_some() { dispatch::run::<COUNTING>(self) } else { dispatch::run::<PLAIN>(self) }
-                        .map(Some)
+                    match (&self.profiles, &self.observer) {
+                        (Some(_), _) => dispatch::run::<COUNTING>(self).map(Some),
+                        (_, Some(_)) => dispatch::run::<SAMPLED>(self).map(Some),
+                        _ => dispatch::run::<PLAIN>(self).map(Some),
+                    }
                 }
             };
         }

@@ -1,7 +1,23 @@
 //! What a VM is busy with, kept where a sampler's signal handler can read it. Each update is one plain store.
 
+use super::{Gc, Heap, Proto, Visibility};
+use crate::bytecode::{Chunk, Function};
 use crate::stats::Phase;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// An instruction of a script, which outlives the function that it was loaded as.
+pub struct Instruction {
+    pub chunk: Rc<Chunk>,
+    pub function: Rc<Function>,
+    pub index: usize,
+}
+
+impl Instruction {
+    pub fn new(proto: Gc<Proto>, index: usize) -> Instruction {
+        Instruction { chunk: proto.chunk.clone(), function: proto.function.clone(), index }
+    }
+}
 
 #[derive(Default)]
 pub struct Activity {
@@ -10,13 +26,10 @@ pub struct Activity {
     pub exit: AtomicU32,
     /// How many traces there have been.
     pub traces: AtomicU32,
-    /// The address of the counter of the instruction that the interpreter last counted.
-    pub counter: AtomicUsize,
+    /// The script's function that the interpreter was last in, or 0 if that has died. It knows its own instruction.
+    proto: AtomicU64,
     /// The machine's stack pointer when a trace was last entered.
     pub stack: AtomicUsize,
-    /// How many instructions have run under a debug hook, and what `counter` was before the first.
-    pub hooked: AtomicUsize,
-    pub hook_counter: AtomicUsize,
 }
 
 impl Activity {
@@ -29,13 +42,25 @@ impl Activity {
         self.phase.store(phase as u8, Relaxed);
     }
 
-    /// An instruction is about to run under a debug hook.
-    pub fn count_hooked(&self) {
-        self.set(Phase::Hooked);
-        if self.hooked.load(Relaxed) == 0 {
-            self.hook_counter.store(self.counter.load(Relaxed), Relaxed);
+    /// The interpreter goes on in `proto`. Time in a library function counts towards the line that called it.
+    #[inline(always)]
+    pub fn enter(&self, proto: Gc<Proto>) {
+        if proto.visibility == Visibility::Script {
+            self.proto.store(proto.bits(), Relaxed);
         }
-        self.hooked.store(self.hooked.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// The function and the index of the instruction that the interpreter last started. The function stays valid
+    /// until the next collection frees objects.
+    pub fn interpreted(&self) -> Option<(Gc<Proto>, usize)> {
+        let proto = Some(self.proto.load(Relaxed)).filter(|&bits| bits != 0).map(Gc::<Proto>::from_bits)?;
+        Some((proto, proto.index_of(Gc::from_bits(proto.last_run.load(Relaxed)))))
+    }
+
+    pub(super) fn forget_dead(&self, heap: &Heap) {
+        if self.interpreted().is_some_and(|(proto, _)| heap.is_dead(proto.into())) {
+            self.proto.store(0, Relaxed);
+        }
     }
 
     /// Gives the phase to go back to.

@@ -4,6 +4,7 @@ use super::{Assumption, DeclarationId, Gc, Header, Result, Site, State, Str, Tab
 use crate::bytecode::{Chunk, Function, Instr, Op};
 use std::any::Any;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The home of one captured variable. Nothing ever points into the stack, so traces keep locals in registers.
 #[repr(C)]
@@ -60,6 +61,8 @@ pub struct Proto {
     pub sites: Box<[Option<Box<Site>>]>,
     /// How often the interpreter ran each instruction, if it is counting.
     pub counters: Counters,
+    /// The instruction that the interpreter last started, if it is observed.
+    pub(super) last_run: AtomicU64,
 }
 
 /// What the system's allocator takes for a short list, of which functions and chunks have many.
@@ -81,11 +84,9 @@ impl Counters {
 
     /// Counts one run of `pc`, which must be in the function that these are for.
     #[inline(always)]
-    pub fn count(self, state: &State, pc: Pc) {
+    pub fn count(self, pc: Pc) {
         if self != Counters::NONE {
-            let mut counter = Gc::<u64>::from_bits(self.0.wrapping_add(pc.bits() / 2));
-            *counter += 1;
-            state.activity.counter.store(counter.bits() as usize, std::sync::atomic::Ordering::Relaxed);
+            *Gc::<u64>::from_bits(self.0.wrapping_add(pc.bits() / 2)) += 1;
         }
     }
 }
@@ -166,6 +167,12 @@ impl Gc<Proto> {
     #[inline(always)]
     pub fn index_of(self, pc: Pc) -> usize {
         (pc.bits() - self.code as u64) as usize / size_of::<Instr>()
+    }
+
+    /// Lets a sampler see that the interpreter is at `pc`.
+    #[inline(always)]
+    pub fn note_running(self, pc: Pc) {
+        self.last_run.store(pc.bits(), Relaxed);
     }
 
     /// What it was loaded from, which lasts as long as it does.

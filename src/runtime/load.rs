@@ -99,6 +99,7 @@ impl State {
             captured,
             sites,
             counters: Counters::NONE,
+            last_run: (code as u64).into(),
         };
         let proto = self.heap.new_boxed(proto, 0);
         self.give_counts(proto);

@@ -23,7 +23,7 @@ mod string;
 pub mod table;
 mod value;
 
-pub use activity::Activity;
+pub use activity::{Activity, Instruction};
 pub use assume::*;
 pub use collect::Collection;
 pub use coroutine::*;

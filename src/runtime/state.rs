@@ -4,9 +4,11 @@ use super::collect::Finalizers;
 use super::interner::Interner;
 use super::table::{FieldCache, Layout, Position, Shapes};
 use super::{
-    Assumptions, Closure, Coroutine, Event, Gc, Heap, Profile, Result, ShapeId, Stack, Status, Str, TAGS, Table, Value,
+    Assumptions, Closure, Coroutine, Event, Gc, Heap, Instruction, Profile, Result, ShapeId, Stack, Status, Str, TAGS,
+    Table, Value,
 };
 use std::any::Any;
+use std::rc::Rc;
 
 /// A faster way to run code than interpreting it. The interpreter knows no more of the JIT than this.
 pub trait Tier: Any {
@@ -17,6 +19,12 @@ pub trait Tier: Any {
 
     /// Called when a major collection has marked everything and swept the shapes, and has freed nothing else yet.
     fn sweep(&mut self, state: &mut State);
+}
+
+/// Something that takes notes from the state's `activity`.
+pub trait Observer {
+    /// The collector is about to free objects, which its notes may name.
+    fn before_sweep(&self);
 }
 
 /// How many calls of a function, or trips of a loop, make it hot.
@@ -92,6 +100,10 @@ pub struct State {
     pub hot: Hotness,
     /// Present if the interpreter is to count instructions.
     pub profiles: Option<Vec<Profile>>,
+    /// Present if the interpreter is to keep `activity` up to date.
+    pub observer: Option<Rc<dyn Observer>>,
+    /// The instruction before the first that ran under a debug hook, and how many have.
+    pub hooked: (Option<Instruction>, u64),
     pub tier: Option<Box<dyn Tier>>,
     pub patterns: Box<crate::pattern::Cache>,
     pub loader: Box<super::load::Loader>,
@@ -145,6 +157,8 @@ impl State {
             random: [0; 4],
             hot: Hotness { calls: i32::MAX, loops: i32::MAX, unlinked_call: 0, unlinked_return: 0 },
             profiles: None,
+            observer: None,
+            hooked: (None, 0),
             loader: Box::default(),
             tier: None,
             patterns: Box::default(),

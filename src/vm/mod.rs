@@ -74,11 +74,8 @@ impl Vm {
         if stress.gc {
             state.heap.pace.stress();
         }
-        let mut monitor = Monitor::default();
-        match if options.jit { Jit::new(&mut state, params, stress) } else { Err("it is switched off".into()) } {
-            Ok(jit) => state.tier = Some(Box::new(jit)),
-            Err(why) => monitor.no_jit = Some(why),
-        }
+        let jit = if options.jit { Jit::new(&mut state, params, stress) } else { Err("it is switched off".into()) };
+        let monitor = Monitor::new(jit.map(|jit| state.tier = Some(Box::new(jit))).err());
         let mut vm =
             Vm { cancel: CancelHandle::attach(&state.heap.interrupt), state, monitor: Rc::new(monitor.into()) };
         let monitor = vm.monitor.clone();
@@ -200,7 +197,7 @@ impl Vm {
 impl Drop for Vm {
     fn drop(&mut self) {
         self.cancel.detach();
-        self.monitor.borrow_mut().stop();
+        self.monitor.borrow_mut().stop(&mut self.state);
         let _ = self.finalize();
     }
 }

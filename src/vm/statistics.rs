@@ -31,7 +31,7 @@ impl Vm {
     /// # Ok::<(), offramp::Error>(())
     /// ```
     pub fn stats(&self) -> Option<Report> {
-        self.state.profiles.is_some().then(|| self.monitor.borrow().report(&self.state))
+        self.monitor.borrow().report(&self.state)
     }
 
     /// The JIT itself, for tools that look inside it. It may change in any release.

@@ -90,7 +90,8 @@ impl Run<'_> {
         sites.values().filter(|site| !is_hook(site)).for_each(|site| self.find_exits(findings, site, times));
         if let Some(site) = sites.values().filter(|site| is_load(site)).max_by_key(|site| site.count) {
             let why = site.reason.explanation();
-            findings.add_at(Spot::of(site.step), Cost::new(why, times.in_repeated_chunks(), site.count), || {
+            let seconds = times.in_repeated_chunks(self.state.profiles.as_deref().unwrap_or_default());
+            findings.add_at(Spot::of(site.step), Cost::new(why, seconds, site.count), || {
                 "The same code is loaded over and over, and each copy starts in the interpreter. Load it once, and \
                  keep the function."
                     .into()

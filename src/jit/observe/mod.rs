@@ -33,9 +33,9 @@ pub use flow::Counter;
 use flow::Flow;
 pub use probes::Probes;
 pub use sampler::stack_pointer;
-use sampler::{Dense, Sample, Sampler, processor_time};
+use sampler::{Dense, Sampler, Samples, processor_time};
 use std::any::Any;
-use std::sync::atomic::Ordering::Relaxed;
+use std::rc::Rc;
 use times::Times;
 
 /// Is told of each event as it happens. A new trace comes with its listing, if those are kept.
@@ -88,13 +88,12 @@ impl Watch {
 }
 
 /// Gathers the statistics of one VM, with or without a JIT.
-#[derive(Default)]
 pub struct Monitor {
     /// Why there is no JIT, if there is none.
-    pub no_jit: Option<String>,
+    no_jit: Option<String>,
     pages: bool,
     detail: Detail,
-    sampler: Option<Sampler>,
+    sampler: Option<Rc<Sampler>>,
     /// The processor time and the collector's totals at the last reset.
     started: f64,
     collector: crate::runtime::heap::Totals,
@@ -114,17 +113,30 @@ pub fn with_jit<T>(state: &mut State, work: impl FnOnce(&mut Jit, &mut State) ->
 }
 
 impl Monitor {
+    /// One that gathers nothing yet.
+    pub fn new(no_jit: Option<String>) -> Monitor {
+        let collector = Default::default();
+        Monitor { no_jit, pages: false, detail: Detail::Traces, sampler: None, started: 0.0, collector }
+    }
+
     /// Starts to gather statistics, or more of them. Traces that were compiled without counters are dropped.
     pub fn start(&mut self, state: &mut State, watch: Watch) {
-        let before = if state.profiles.is_some() { self.detail } else { Detail::Traces };
+        let before = self.detail;
         self.detail = watch.detail.max(before);
         if before == Detail::Traces && self.detail > before {
-            state.start_counting();
             let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
-            self.sampler = watch.samples.then(|| Sampler::start(&state.activity, code, self.detail.dense())).flatten();
+            self.sampler = watch
+                .samples
+                .then(|| Sampler::start(&state.activity, code, self.detail.dense()))
+                .flatten()
+                .map(Rc::new);
+            state.observer = self.sampler.clone().map(|sampler| sampler as _);
             self.pages = watch.pages;
         }
         let starts_afresh = before < Detail::Brief && self.detail > before;
+        if starts_afresh && self.detail >= Detail::Brief {
+            state.start_counting();
+        }
         with_jit(state, |jit, state| {
             if starts_afresh {
                 jit.drop_all(state);
@@ -142,19 +154,19 @@ impl Monitor {
     }
 
     /// Must be called before the state is dropped.
-    pub fn stop(&mut self) {
-        self.sampler = None;
+    pub fn stop(&mut self, state: &mut State) {
+        (self.sampler, state.observer) = (None, None);
     }
 
     /// Starts all counts and times again from zero. The traces stay.
     pub fn reset(&mut self, state: &mut State) {
-        self.sampler.iter().for_each(|sampler| sampler.with_samples(Vec::clear));
+        self.sampler.iter().for_each(|sampler| sampler.with_samples(|samples| samples.all.clear()));
         self.reset_counts(state);
     }
 
     fn reset_counts(&mut self, state: &mut State) {
         state.profiles.iter().flatten().flat_map(|profile| &profile.counts[..]).for_each(|count| count.set(0));
-        state.activity.hooked.store(0, Relaxed);
+        state.hooked = (None, 0);
         state.heap.pace.pauses = self.pages.then(Vec::new);
         let totals = &mut state.heap.pace.totals;
         (totals.peak_live_bytes, totals.longest_pause_seconds) = (0, 0.0);
@@ -170,14 +182,15 @@ impl Monitor {
         });
     }
 
-    pub fn report(&self, state: &State) -> Report {
-        match &self.sampler {
+    /// The statistics so far, if any are being gathered.
+    pub fn report(&self, state: &State) -> Option<Report> {
+        (self.detail > Detail::Traces).then(|| match &self.sampler {
             Some(sampler) => sampler.with_samples(|samples| self.report_with(state, samples)),
-            None => self.report_with(state, &[]),
-        }
+            None => self.report_with(state, &Samples::default()),
+        })
     }
 
-    fn report_with(&self, state: &State, samples: &[Sample]) -> Report {
+    fn report_with(&self, state: &State, samples: &Samples) -> Report {
         let mut report = Report { schema: stats::SCHEMA, no_jit: self.no_jit.clone(), ..Report::default() };
         let (now, then) = (state.heap.pace.totals, self.collector);
         report.timing.seconds = processor_time() - self.started;
@@ -191,13 +204,13 @@ impl Monitor {
             peak_live_bytes: now.peak_live_bytes,
         };
         let (profiles, jit) = (state.profiles.as_deref().unwrap_or_default(), jit_of(state));
-        let (times, mut findings) = (Times::new(samples, jit, profiles), Findings::default());
-        (report.timing.samples, report.timing.shares) = (samples.len() as u64, times.shares());
+        let (times, mut findings) = (Times::new(samples, jit), Findings::default());
+        (report.timing.samples, report.timing.shares) = (samples.all.len() as u64, times.shares());
         report.timing.stacks = times.stacks();
         if self.detail == Detail::Time {
             return report;
         }
-        let (is_brief, least) = (self.detail == Detail::Brief, findings::least_seconds(times.total, samples.len()));
+        let (is_brief, least) = (self.detail == Detail::Brief, findings::least_seconds(times.total, samples.all.len()));
         let run = jit.map(|jit| Run { jit, state, flows: flow::flows(jit), collected: report.gc });
         if let Some(run) = &run {
             let sites = run.sites(if is_brief { least } else { 0.0 });
@@ -208,12 +221,11 @@ impl Monitor {
                 run.fill_details(&mut report, &sites);
             }
             run.find(&mut findings, &sites, &report.invalidations, &times);
-            let [count, counter] =
-                [&state.activity.hooked, &state.activity.hook_counter].map(|word| word.load(Relaxed));
-            if let Some(spot) = times.spot_of(counter).filter(|_| count > 0) {
-                report.limits.push(LimitReached { reason: Limit::Hook, at: spot.position(), count: count as u64 });
+            if let (Some(instruction), count) = &state.hooked {
+                let spot = names::Spot::at(instruction);
+                report.limits.push(LimitReached { reason: Limit::Hook, at: spot.position(), count: *count });
                 report.limits.sort_by_key(|limit| std::cmp::Reverse(limit.count));
-                findings.add_hook(spot, count as u64, &times);
+                findings.add_hook(spot, *count, &times);
             }
         }
         report.timing.findings = findings.finish(times.total, least);

@@ -3,7 +3,7 @@
 use crate::bytecode::{Chunk, Family, Function, Instr, Op, short_name};
 use crate::jit::policy::FunctionInfo;
 use crate::jit::record::{Frame, Step};
-use crate::runtime::{Profile, Visibility};
+use crate::runtime::{Instruction, Profile, Visibility};
 use crate::stats::Position;
 use crate::syntax;
 use std::collections::BTreeMap;
@@ -42,6 +42,10 @@ pub struct Spot<'a> {
 impl<'a> Spot<'a> {
     pub fn within(info: &'a FunctionInfo, index: usize) -> Spot<'a> {
         Spot { chunk: &info.chunk, function: &info.function, index, is_script: info.visibility == Visibility::Script }
+    }
+
+    pub fn at(Instruction { chunk, function, index }: &'a Instruction) -> Spot<'a> {
+        Spot { chunk, function, index: *index, is_script: true }
     }
 
     /// A step, and then the calls that it is inlined in.

@@ -8,10 +8,13 @@
 //! of its own each time. Each sample is weighted by the processor time since the one before, so time spent waiting
 //! counts for nothing.
 
-use crate::runtime::Activity;
+use crate::bytecode::Function;
+use crate::runtime::{Activity, Gc, Instruction, Observer, Proto};
 use crate::stats::Phase;
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::ptr::null_mut;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 /// About the kernel's tick, and a little off a round number so as not to keep step with anything.
@@ -35,15 +38,46 @@ pub struct Sample {
     /// In a trace: the interrupted instruction, or the last byte of the call of a helper.
     pub address: usize,
     pub is_in_helper: bool,
-    pub counter: usize,
+    pub interpreted: Interpreted,
     pub exit: u32,
     pub traces: u32,
+}
+
+/// The instruction that the interpreter last started.
+#[derive(Clone, Copy)]
+pub enum Interpreted {
+    /// The handler cannot keep a function alive, so this lasts only until the next collection.
+    Fresh(Option<(Gc<Proto>, usize)>),
+    /// An index into the `instructions` of the samples.
+    Kept(Option<usize>),
+}
+
+#[derive(Default)]
+pub struct Samples {
+    pub all: Vec<Sample>,
+    /// Only the functions that were sampled are held on to, so a script that loads code without end does not grow.
+    pub instructions: Vec<Instruction>,
+    indexes: FxHashMap<(*const Function, usize), usize>,
+}
+
+impl Samples {
+    fn keep_fresh(&mut self) {
+        for sample in self.all.iter_mut().rev() {
+            let Interpreted::Fresh(place) = sample.interpreted else { break };
+            sample.interpreted = Interpreted::Kept(place.map(|(proto, index)| {
+                *self.indexes.entry((Rc::as_ptr(&proto.function), index)).or_insert_with(|| {
+                    self.instructions.push(Instruction::new(proto, index));
+                    self.instructions.len() - 1
+                })
+            }));
+        }
+    }
 }
 
 struct Buffer {
     activity: *const Activity,
     code: Range<usize>,
-    samples: Vec<Sample>,
+    samples: Samples,
     last_time: f64,
     /// How many more samples are taken densely. It wraps round, and never comes to 0 again.
     dense: usize,
@@ -131,7 +165,8 @@ impl Sampler {
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(libc::SIGALRM, &action, null_mut());
         }
-        let (samples, last_time) = (Vec::with_capacity(CAPACITY), processor_time());
+        let (samples, last_time) =
+            (Samples { all: Vec::with_capacity(CAPACITY), ..Samples::default() }, processor_time());
         let (Dense { samples: dense, microseconds }, tick) = (dense, Tick::new());
         let buffer = Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, dense, microseconds, tick }));
         BUFFER.store(buffer, Release);
@@ -139,15 +174,28 @@ impl Sampler {
         Some(Sampler(buffer))
     }
 
-    /// Lends out the samples so far. None is taken meanwhile, and the time does not count.
-    pub fn with_samples<T>(&self, work: impl FnOnce(&mut Vec<Sample>) -> T) -> T {
+    /// Lends out the samples so far, none of them fresh. None is taken meanwhile, and the time does not count.
+    pub fn with_samples<T>(&self, work: impl FnOnce(&mut Samples) -> T) -> T {
+        self.with_buffer(|buffer| {
+            buffer.samples.keep_fresh();
+            let result = work(&mut buffer.samples);
+            buffer.last_time = processor_time();
+            result
+        })
+    }
+
+    fn with_buffer<T>(&self, work: impl FnOnce(&mut Buffer) -> T) -> T {
         BUFFER.swap(null_mut(), AcqRel);
         // SAFETY: the handler only uses the buffer on this thread, and cannot find it now.
-        let buffer = unsafe { &mut *self.0 };
-        let result = work(&mut buffer.samples);
-        buffer.last_time = processor_time();
+        let result = work(unsafe { &mut *self.0 });
         BUFFER.store(self.0, Release);
         result
+    }
+}
+
+impl Observer for Sampler {
+    fn before_sweep(&self) {
+        self.with_buffer(|buffer| buffer.samples.keep_fresh());
     }
 }
 
@@ -198,24 +246,24 @@ impl Buffer {
         self.dense = self.dense.wrapping_sub(1);
         if self.dense == 0 {
             self.slow_down(SPARSE_MICROSECONDS);
-        } else if self.samples.len() == CAPACITY {
+        } else if self.samples.all.len() == CAPACITY {
             for index in 0..CAPACITY / 2 {
-                let (kept, dropped) = (self.samples[2 * index], self.samples[2 * index + 1]);
-                self.samples[index] = Sample { seconds: kept.seconds + dropped.seconds, ..kept };
+                let (kept, dropped) = (self.samples.all[2 * index], self.samples.all[2 * index + 1]);
+                self.samples.all[index] = Sample { seconds: kept.seconds + dropped.seconds, ..kept };
             }
-            self.samples.truncate(CAPACITY / 2);
+            self.samples.all.truncate(CAPACITY / 2);
             self.slow_down(2 * self.microseconds);
         }
         // SAFETY: it outlives the sampler, and is all atomics.
         let activity = unsafe { &*self.activity };
         let (phase, now) = (activity.phase(), processor_time());
         let is_in_helper = phase == Phase::Trace && !self.code.contains(&pc);
-        self.samples.push(Sample {
+        self.samples.all.push(Sample {
             seconds: now - std::mem::replace(&mut self.last_time, now),
             phase,
             address: if is_in_helper { self.caller(activity.stack.load(Relaxed), sp, link) } else { pc },
             is_in_helper,
-            counter: activity.counter.load(Relaxed),
+            interpreted: Interpreted::Fresh(activity.interpreted()),
             exit: activity.exit.load(Relaxed),
             traces: activity.traces.load(Relaxed),
         });

@@ -1,17 +1,17 @@
 //! From samples to places in the script.
 //!
 //! An address in a trace has a probe, and that names a recorded
-//! step, which knows its line and the calls that it is inlined in. In the interpreter, the counter that was last
-//! bumped names the instruction.
+//! step, which knows its line and the calls that it is inlined in. The interpreter says itself which instruction it
+//! is at.
 
 use super::names::Spot;
 use super::probes::{Probe, Work};
-use super::sampler::Sample;
+use super::sampler::{Interpreted, Sample, Samples};
 use crate::jit::Jit;
 use crate::jit::ir::ExitId;
 use crate::jit::record::Step;
 use crate::jit::trace::TraceId;
-use crate::runtime::Profile;
+use crate::runtime::{Instruction, Profile};
 use crate::stats::{Phase, Reason, Shares, Stack};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -30,17 +30,15 @@ pub struct Point {
 enum Place {
     Unknown,
     Trace(Point),
-    /// The index of a profile, and of an instruction in it.
-    Interpreter(usize, usize),
+    /// An index into the sampled instructions.
+    Interpreter(usize),
 }
 
 /// The seconds that samples stand for.
 #[derive(Default)]
 pub struct Times<'a> {
     jit: Option<&'a Jit>,
-    profiles: &'a [Profile],
-    /// The address at which each profile's counters start, with its index, in order.
-    counters: Vec<(usize, usize)>,
+    instructions: &'a [Instruction],
     places: BTreeMap<(Phase, Place), f64>,
     pub total: f64,
     /// With the helpers and library functions that traces call.
@@ -73,16 +71,17 @@ impl Layout<'_> {
 }
 
 impl<'a> Times<'a> {
-    pub fn new(samples: &[Sample], jit: Option<&'a Jit>, profiles: &'a [Profile]) -> Times<'a> {
-        let mut times = Times { jit, profiles, ..Times::default() };
+    pub fn new(samples: &'a Samples, jit: Option<&'a Jit>) -> Times<'a> {
+        let mut times = Times { jit, instructions: &samples.instructions, ..Times::default() };
         let layout = jit.map(|jit| {
             let is_first = |&id: &usize| jit.traces[id].code.start == jit.first_trace_address;
             Layout { jit, firsts: (0..jit.traces.len()).filter(is_first).collect() }
         });
-        times.counters = profiles.iter().map(|profile| profile.counts.as_ptr().addr()).zip(0..).collect();
-        times.counters.sort_unstable();
-        for sample in samples {
-            let interpreted = times.counted(sample.counter);
+        for sample in &samples.all {
+            let Interpreted::Kept(interpreted) = sample.interpreted else {
+                unreachable!("fresh ones are not lent out")
+            };
+            let interpreted = interpreted.map(Place::Interpreter);
             let exit = jit.and_then(|jit| {
                 let id = *jit.exit_owners.get(sample.exit as usize)?;
                 let trace = jit.traces.get(id as usize).filter(|trace| trace.details.is_some())?;
@@ -122,21 +121,25 @@ impl<'a> Times<'a> {
 
     /// Whether the interpreter, at `place`, is running the operation that an exit at `point` has left to it.
     fn is_stepping(&self, point: Point, exit: ExitId, place: Option<Place>) -> bool {
-        let (Some(jit), Some(Place::Interpreter(profile, index))) = (self.jit, place) else { return false };
+        let (Some(jit), Some(Place::Interpreter(sampled))) = (self.jit, place) else { return false };
+        let Instruction { function, index, .. } = &self.instructions[sampled];
         let (reason, spot) = (jit.traces[point.trace as usize].exits[exit as usize].reason, Spot::of(self.step(point)));
-        reason == Reason::Interpreted
-            && spot.index == index
-            && std::ptr::eq(spot.function, &*self.profiles[profile].function)
+        reason == Reason::Interpreted && spot.index == *index && std::ptr::eq(spot.function, &**function)
     }
 
     /// The time in the interpreter in chunks whose text has been loaded many times.
-    pub fn in_repeated_chunks(&self) -> f64 {
+    pub fn in_repeated_chunks(&self, profiles: &[Profile]) -> f64 {
         const MANY: usize = 10;
-        let (mut copies, text) = (FxHashMap::<_, usize>::default(), |profile: &'a Profile| &profile.chunk.source[..]);
-        for profiles in self.profiles.chunk_by(|one, next| Rc::ptr_eq(&one.chunk, &next.chunk)) {
-            *copies.entry(text(&profiles[0])).or_default() += 1;
+        let mut copies = FxHashMap::<_, usize>::default();
+        for profiles in profiles.chunk_by(|one, next| Rc::ptr_eq(&one.chunk, &next.chunk)) {
+            *copies.entry(&profiles[0].chunk.source[..]).or_default() += 1;
         }
-        let is_repeated = |place: &(Phase, Place)| matches!(*place, (Phase::Interpreter, Place::Interpreter(profile, _)) if copies[text(&self.profiles[profile])] >= MANY);
+        let is_repeated = |place: &(Phase, Place)| match *place {
+            (Phase::Interpreter, Place::Interpreter(sampled)) => {
+                copies.get(&self.instructions[sampled].chunk.source[..]).is_some_and(|&copies| copies >= MANY)
+            }
+            _ => false,
+        };
         self.places.iter().filter(|(place, _)| is_repeated(place)).map(|(_, seconds)| seconds).sum()
     }
 
@@ -175,22 +178,8 @@ impl<'a> Times<'a> {
         match place {
             Place::Unknown => Vec::new(),
             Place::Trace(point) => Spot::chain(self.step(point)).collect(),
-            Place::Interpreter(profile, index) => {
-                let Profile { chunk, function, .. } = &self.profiles[profile];
-                vec![Spot { chunk, function, index, is_script: true }]
-            }
+            Place::Interpreter(sampled) => vec![Spot::at(&self.instructions[sampled])],
         }
-    }
-
-    /// The instruction whose counter is at this address.
-    fn counted(&self, counter: usize) -> Option<Place> {
-        let &(start, profile) =
-            self.counters[..self.counters.partition_point(|&(start, _)| start <= counter)].last()?;
-        Some(Place::Interpreter(profile, (counter - start) / size_of::<u64>()))
-    }
-
-    pub fn spot_of(&self, counter: usize) -> Option<Spot<'a>> {
-        self.spots(self.counted(counter)?).pop()
     }
 
     pub fn stacks(&self) -> Vec<Stack> {

@@ -87,6 +87,8 @@ impl State {
         if self.heap.pace.is_audited() {
             self.audit_heap();
         }
+        self.activity.forget_dead(&self.heap);
+        self.observer.iter().for_each(|observer| observer.before_sweep());
         self.strings.sweep(&self.heap, major);
         self.heap.sweep();
         self.heap.interrupt.take(Interrupt::COLLECT);
