@@ -59,3 +59,23 @@ do
   end
   print(found)
 end
+
+-- An iterator's frame lies over the loop's variables, and a library function leaves its results there.
+do
+  local function words(text)
+    local from = 1
+    return function()
+      local first, last = text:find("%a+", from)
+      if first then
+        from = last + 1
+        return text:sub(first, last), first, last
+      end
+    end
+  end
+  local sum, count = 0, 0
+  for _, first, last in words(("hello big world "):rep(300)) do
+    sum, count = sum + first + last, count + 1
+    if count > 1000 then break end
+  end
+  print(sum, count)
+end

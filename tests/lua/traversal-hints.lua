@@ -19,3 +19,26 @@ for _ = 1, 100 do
   end
 end
 print(total)
+
+-- A table whose keys move to slots, because it turns out to be a class or a module, is still visited whole.
+do
+  local function visit(size, use)
+    local module, count = {}, 0
+    for i = 1, size do module["k" .. i] = function() return i end end
+    for _ in pairs(module) do
+      use(module)
+      count = count + 1
+    end
+    return count
+  end
+  for _, size in ipairs { 10, 500, 5000 } do
+    print(visit(size, function(module) setmetatable({}, module) end),
+      visit(size, function(module) setmetatable({}, { __index = module }) end))
+  end
+  local module, count = {}, 0
+  for i = 1, 500 do module["k" .. i] = function() return 1 end end
+  for _ in pairs(module) do
+    for _ = 1, 100 do count = count + module.k1() end
+  end
+  print(count)
+end

@@ -1,7 +1,8 @@
 //! What can only be seen from inside: the traces of a JIT that is not observed, and samples that are made up.
 
 use super::probes::{Probe, Work};
-use super::sampler::Sample;
+use super::sampler::{Interpreted, Sample, Samples};
+use super::{Detail, Monitor};
 use super::{Watch, jit_of};
 use crate::jit::emit::{Mach, spill_offset};
 use crate::jit::regalloc::RESERVED_SLOTS;
@@ -115,11 +116,21 @@ fn with_samples_at(path: &str, seconds: f64, chosen: fn(Probe) -> bool) -> Repor
     for counted in vm.stats().unwrap().traces {
         let (code, traces) = (jit.traces[counted.id as usize].code.clone(), jit.traces.len() as u32);
         let (seconds, phase) = (seconds * counted.runs as f64 / code.len() as f64, Phase::Trace);
-        let sample = |address| Sample { seconds, phase, address, is_in_helper: false, counter: 0, exit: 0, traces };
+        let sample = |address| Sample {
+            seconds,
+            phase,
+            address,
+            is_in_helper: false,
+            interpreted: Interpreted::Kept(None),
+            exit: 0,
+            traces,
+        };
         let (probes, start) = (&jit.traces[counted.id as usize].details.as_ref().unwrap().probes, code.start);
         samples.extend(code.filter(|address| probes.at(address - start).is_some_and(chosen)).map(sample));
     }
-    super::Monitor::default().report_with(&vm.state, &samples)
+    let mut kept = Samples::default();
+    kept.all = samples;
+    Monitor { detail: Detail::Full, ..Monitor::new(None) }.report_with(&vm.state, &kept)
 }
 
 #[test]

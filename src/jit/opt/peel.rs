@@ -18,13 +18,13 @@
 //! trip computed it anew, it needs a phi.
 
 use super::Builder;
-use crate::jit::ir::{Class, Exit, Inst, Op, Ref, Region, SlotState, Snapshot, Width};
+use crate::jit::ir::{Access, Class, Exit, Inst, Op, Ref, Region, SlotState, Snapshot, Width};
 
 const SLOT_SIZE: i32 = 16;
 
 impl Builder {
     /// Closes the loop. `carried` are the dirty slots at the end of the recorded trip, with nothing unmade in them.
-    /// Gives nothing if a second trip could not pass the guards of the first.
+    /// The trip must not have written them to the stack. Gives nothing if a second trip could not pass the guards of the first.
     pub fn peel(mut self, carried: &[SlotState], back_edge: Exit) -> Option<Builder> {
         let (head, first_snapshot) = (self.append(Op::Loop, Class::Int, &[]), self.ir.snapshots.len());
         self.head = head;
@@ -58,6 +58,12 @@ impl Builder {
                     }
                 }
                 Op::New(_) | Op::Inside(_) | Op::Alloc(_) => self.append(op, class, &args),
+                Op::Store(Access { region: Region::Stack, offset, .. }) | Op::Clobber(offset)
+                    if cfg!(debug_assertions)
+                        && carried.iter().any(|slot| slot.index >= offset.div_euclid(SLOT_SIZE)) =>
+                {
+                    panic!("a carried slot is overwritten by v{}", name.0)
+                }
                 _ => self.emit(Inst { op, class, args }).unwrap_or(name),
             };
             copies.push(copy);

@@ -68,6 +68,9 @@ impl Recorder<'_> {
 
     fn close_loop(&mut self) -> bool {
         if self.params.peeling {
+            // The frame of a generic `for`'s iterator lies over the loop's variables. If that used the real slots, they
+            // cannot also go round the loop in registers.
+            self.flush_from(self.in_memory_from);
             let carried = self.materialize_from(i32::MIN);
             self.charge_for_unmade();
             let back_edge = self.bare_exit(Reason::TraceEnd, false);

@@ -146,6 +146,8 @@ pub struct Recorder<'a> {
     top: Option<i32>,
     /// The stack is known to reach this far.
     checked: i32,
+    /// The trace has used the real slots from here on, to pass values to a helper or to take them from one.
+    in_memory_from: i32,
     pc: Pc,
     /// The header of the loop that the trace started at, while it may still close that loop.
     own_loop: Option<Pc>,

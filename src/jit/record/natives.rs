@@ -45,7 +45,7 @@ impl Recorder<'_> {
         let writes = is_generic || native.effect == Effect::Writes;
         let count = args.rest.map_or_else(|| self.b.int(args.values.len() as i64), |(_, count)| count);
         let args = [self.address_of(function), count, self.b.int(wanted.into())];
-        self.b.clobber(function * super::slots::SLOT);
+        self.clobber_from(function);
         let is_done = self.b.call(if writes { &helpers::CALL_WRITER } else { &helpers::CALL_READER }, &args);
         self.guard_with(Cond::Ne, is_done, 0, Reason::LibraryFailed);
         self.top = self.top.filter(|_| wanted != MULTI);

@@ -77,7 +77,7 @@ impl Recorder<'_> {
         self.set_results(first, &run.values, known);
         let (start, rest) = (first + i32::from(known), if wanted == MULTI { MULTI } else { wanted - known });
         let args = [self.address_of(start), from, count, self.b.int(rest.into())];
-        self.b.clobber(start * SLOT);
+        self.clobber_from(start);
         self.b.call(&helpers::MOVE_RUN, &args);
         self.top = self.top.filter(|_| wanted != MULTI);
     }

@@ -153,6 +153,12 @@ impl Recorder<'_> {
             self.b.store(stack(width, index, 8), self.b.base, Ref::NONE, value);
         }
         self.slots.forget_from(first);
-        self.snapshot = None;
+        (self.snapshot, self.in_memory_from) = (None, self.in_memory_from.min(first));
+    }
+
+    /// Says that a helper is about to overwrite the slots from `first` on.
+    pub(super) fn clobber_from(&mut self, first: i32) {
+        self.b.clobber(first * SLOT);
+        self.in_memory_from = self.in_memory_from.min(first);
     }
 }

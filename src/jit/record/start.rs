@@ -46,6 +46,7 @@ impl<'a> Recorder<'a> {
             frame: place.frame.clone(),
             top: place.top,
             checked: place.checked,
+            in_memory_from: i32::MAX,
             pc: place.pc,
             own_loop: None,
             unrolled: Vec::new(),

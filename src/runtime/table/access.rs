@@ -239,11 +239,12 @@ impl State {
         let short_key = |entry: Gc<super::Entry>| entry.key().as_str().filter(|key| key.is_short());
         let mut entries = (0..table.extra.count as usize).peekable();
         while let Some(&index) = entries.peek() {
-            let entry = table.extra.entry(index);
+            let mut entry = table.extra.entry(index);
             let value = entry.place().get();
             match short_key(entry) {
                 Some(key) if self.can_add_field(table.shape) && self.add_field(table, key, value).is_ok() => {
-                    entry.place().set(Value::NIL);
+                    // A traversal that has stopped at this entry must find its key again.
+                    (entry.key_tag, entry.value_tag) = (Tag::DeadKey, Tag::Nil);
                 }
                 None if value.is_nil() => {}
                 _ => break,
