@@ -91,3 +91,34 @@ fn hooks_may_overwrite_any_variable() {
         end
         assert(0 < finished and finished < 300, finished)"#);
 }
+
+#[test]
+fn a_weak_cache_with_nothing_alive_stays_small() {
+    let script = "local cache = setmetatable({}, { __mode = 'v' })
+        for i = 1, 3e6 do
+          cache[i] = { i }
+          assert(i % 1000 > 0 or collectgarbage('count') < 40000)
+        end";
+    offramp::Vm::new(Default::default()).unwrap().run("test", script).unwrap();
+}
+
+#[test]
+fn the_text_of_a_failed_substitution_counts_towards_a_collection() {
+    let mut vm = offramp::Vm::new(offramp::Options { statistics: true, ..Default::default() }).unwrap();
+    let script = "local text = ('x'):rep(200000) .. '$a $b'
+        for _ = 1, 100 do pcall(string.gsub, text, '%$(%a)', function(name) return assert(name == 'a') and 1 end) end";
+    vm.run("test", script).unwrap();
+    assert!(vm.stats().unwrap().gc.minor_collections >= 10);
+}
+
+#[test]
+fn objects_get_their_class_when_there_are_too_many_shapes() {
+    let script = r#"
+        local lines, kept, found = {}, {}, 0
+        for bit = 0, 17 do lines[bit + 1] = ("if n >> %d & 1 == 1 then t.f%d = 1 end"):format(bit, bit) end
+        local make = load("local n, t = ..., {} " .. table.concat(lines, " ") .. " return t")
+        for n = 1, 140000 do kept[n] = make(n) end
+        for _ = 1, 20000 do found = found + (setmetatable({}, { __index = { one = 1 } }).one or 0) end
+        assert(found == 20000 and #kept > 0)"#;
+    offramp::Vm::new(Default::default()).unwrap().run("test", script).unwrap();
+}

@@ -20,17 +20,24 @@ pub fn int_floor_div(a: i64, b: i64) -> i64 {
     a.wrapping_div(b) - i64::from((a ^ b) < 0 && a.wrapping_rem(b) != 0)
 }
 
+/// The remainder with the sign of `a`.
 #[inline]
-pub fn float_mod(a: f64, b: f64) -> f64 {
+pub fn float_rem(a: f64, b: f64) -> f64 {
     // While the quotient is a whole float, a fused multiply-add gives the exact remainder, far sooner than `%`.
     // Rounding may have made the quotient one too many.
     let (dividend, divisor) = (a.abs(), b.abs());
-    let remainder = if dividend / divisor < (1u64 << 52) as f64 && divisor.is_normal() {
+    if dividend / divisor < (1u64 << 52) as f64 && divisor.is_normal() {
         let rest = (-((dividend / divisor) as i64 as f64)).mul_add(divisor, dividend);
         if rest < 0.0 { rest + divisor } else { rest }.copysign(a)
     } else {
         a % b
-    };
+    }
+}
+
+/// The remainder with the sign of `b`.
+#[inline]
+pub fn float_mod(a: f64, b: f64) -> f64 {
+    let remainder = float_rem(a, b);
     if (remainder > 0.0 && b < 0.0) || (remainder < 0.0 && b > 0.0) { remainder + b } else { remainder }
 }
 

@@ -423,10 +423,11 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             Op::IterPrep if r!(a).at(3u8).tag() == Tag::Nil => go!(pc.offset(pc.d)),
             Op::IterCall => {
                 let (first, results) = (r!(a), r!(a).at(4u8));
-                if MODE != STEPPING
-                    && pc.c <= 2
+                // A hook is told of the call.
+                if (MODE != STEPPING || state.thread.hook.is_none())
                     && let (Some(native), Some(table)) = (first.get().as_native(), first.at(1u8).get().as_table())
                 {
+                    results.at(2u8).clear_to(results.at(pc.c));
                     if native.builtin == Builtin::Next && step_pairs(state, first, table) {
                         next!()
                     } else if native.builtin == Builtin::IpairsStep
@@ -437,6 +438,10 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                         results.at(1u8).set(value);
                         next!()
                     }
+                }
+                // A call leaves the cursor behind, and traces trust it.
+                if first.at(3u8).tag() == Tag::Cursor {
+                    first.at(3u8).set_tag(Tag::Nil);
                 }
                 results.copy_from(first, 3);
                 call_native!(call!(results, results.at(3u8), Link::new(pc, pc.a + 4)))

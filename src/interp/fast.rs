@@ -113,7 +113,7 @@ pub(super) fn set_item(state: &mut State, table: Gc<Table>, key: i64, value: Val
             place.set(value);
             if value.is_nil() {
                 rarely();
-                table.trim();
+                table.note_removal();
             }
         }
         None if is_plain() && key == table.length() + 1 && table.try_push(value) => {}
@@ -163,12 +163,12 @@ pub(super) fn equal(left: Value, right: Value) -> Option<bool> {
 #[inline(always)]
 pub(super) fn step_pairs(state: &State, first: Slot, table: Gc<Table>) -> bool {
     let (cursor, key) = (first.at(3u8), first.at(2u8).get());
-    let position = match cursor.tag() {
-        Tag::Cursor => state.position_of(table, key, Position(cursor.bits())).ok(),
-        Tag::Nil if key.is_nil() => Some(Position::START),
-        _ => None,
+    let hint = match cursor.tag() {
+        Tag::Cursor => Position(cursor.bits()),
+        Tag::Nil => Position::START,
+        _ => return false,
     };
-    let Some(position) = position else { return false };
+    let Ok(position) = state.position_of(table, key, hint) else { return false };
     let (position, key, value) = state.next_after(table, position).unwrap_or((position, Value::NIL, Value::NIL));
     cursor.set(Value::new(Tag::Cursor, position.0));
     first.at(4u8).set(key);

@@ -57,13 +57,19 @@ helpers! {
     INT_FLOOR_DIV: Pure fn int_floor_div(left: i64, right: i64) -> i64 { arith::int_floor_div(left, right) }
     SHIFT_LEFT: Pure fn shift_left(value: i64, count: i64) -> i64 { arith::shift_left(value, count) }
     FLOAT_MOD: Pure fn float_mod(left: f64, right: f64) -> f64 { arith::float_mod(left, right) }
+    FMOD: Pure fn fmod(left: f64, right: f64) -> f64 { arith::float_rem(left, right) }
     POW: Pure fn pow(left: f64, right: f64) -> f64 { arith::float_pow(left, right) }
     FLOOR: Pure fn floor(value: f64) -> f64 { value.floor() }
     CEIL: Pure fn ceil(value: f64) -> f64 { value.ceil() }
     SIN: Pure fn sin(value: f64) -> f64 { value.sin() }
     COS: Pure fn cos(value: f64) -> f64 { value.cos() }
+    TAN: Pure fn tan(value: f64) -> f64 { value.tan() }
+    ASIN: Pure fn asin(value: f64) -> f64 { value.asin() }
+    ACOS: Pure fn acos(value: f64) -> f64 { value.acos() }
+    ATAN: Pure fn atan(y: f64, x: f64) -> f64 { y.atan2(x) }
     EXP: Pure fn exp(value: f64) -> f64 { value.exp() }
     LOG: Pure fn log(value: f64) -> f64 { value.ln() }
+    LOG_TO: Pure fn log_to(value: f64, base: f64) -> f64 { math::logarithm(value, base) }
     /// -1, 0 or 1, or 2 if the float is NaN.
     COMPARE_MIXED: Pure fn compare_mixed(int: i64, float: f64) -> i64 {
         use crate::syntax::Number::{Float, Int};
@@ -92,6 +98,11 @@ helpers! {
         // SAFETY: the trace has checked that the string has these bytes.
         state.name(unsafe { std::slice::from_raw_parts((data + offset) as *const u8, count as usize) })
     }
+
+    NUMBER_TEXT: Interns fn number_text([state] tag: Tag, number: u64) -> Gc<Str> {
+        state.to_str(Value::new(tag, number)).expect("it is a number")
+    }
+    PARSE_NUMBER: Reads fn parse_number([state] text: Gc<Str>) -> u64 { give(state, Value::from(text).to_number().into()) }
 
     /// Gives 0 when out of memory.
     NEW_DATA: Reads fn new_data([state] proto: Gc<Proto>, start: u64) -> u64 {

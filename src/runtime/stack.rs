@@ -266,6 +266,15 @@ impl Stack {
         self.limit = self.start.at(self.size.min(MAX_STACK).min(2 * self.base.since(self.start) + SHALLOW_STACK));
     }
 
+    /// Gives back most of the memory of a stack that is not running, if it uses little of it.
+    pub(super) fn shrink(&mut self) {
+        // The frames below the top count on all their registers being there.
+        let needed = self.top.max(self.base).since(self.start) + usize::from(u8::MAX);
+        if self.size > 4 * needed {
+            _ = self.resize(2 * needed);
+        }
+    }
+
     pub(super) fn bytes(&self) -> usize {
         (self.size + STACK_SLACK) * size_of::<RawSlot>()
     }

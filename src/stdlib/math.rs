@@ -12,6 +12,10 @@ unsafe extern "C" {
     safe fn frexp(float: f64, exponent: &mut libc::c_int) -> f64;
 }
 
+/// In a radian, and in a degree.
+pub const DEGREES: f64 = 180.0 / PI;
+pub const RADIANS: f64 = PI / 180.0;
+
 const FUNCTIONS: &[Entry] = &[
     ("math.abs", Reads, abs),
     ("math.ceil", Reads, |state| round(state, f64::ceil)),
@@ -32,8 +36,8 @@ const FUNCTIONS: &[Entry] = &[
     ("math.asin", Reads, |state| unary(state, f64::asin)),
     ("math.acos", Reads, |state| unary(state, f64::acos)),
     ("math.atan", Reads, atan),
-    ("math.deg", Reads, |state| unary(state, |angle| angle * (180.0 / PI))),
-    ("math.rad", Reads, |state| unary(state, |angle| angle * (PI / 180.0))),
+    ("math.deg", Reads, |state| unary(state, |angle| angle * DEGREES)),
+    ("math.rad", Reads, |state| unary(state, |angle| angle * RADIANS)),
     ("math.random", Reads, random),
     ("math.randomseed", Reads, randomseed),
     ("math.cosh", Reads, |state| unary(state, f64::cosh)),
@@ -114,7 +118,7 @@ fn fmod(state: &mut State) -> Result<usize> {
     let remainder: Value = match (state.arg(1).as_int(), state.arg(2).as_int()) {
         (Some(_), Some(0)) => return Err(Error::argument(2, "zero")),
         (Some(dividend), Some(divisor)) => dividend.wrapping_rem(divisor).into(),
-        _ => (state.check_float(1)? % state.check_float(2)?).into(),
+        _ => arith::float_rem(state.check_float(1)?, state.check_float(2)?).into(),
     };
     state.give(remainder)
 }
@@ -136,13 +140,16 @@ fn opt_float(state: &mut State, index: usize) -> Result<Option<f64>> {
 }
 
 fn log(state: &mut State) -> Result<usize> {
-    let logarithm = match (state.check_float(1)?, opt_float(state, 2)?) {
-        (float, None) => float.ln(),
-        (float, Some(2.0)) => float.log2(),
-        (float, Some(10.0)) => float.log10(),
-        (float, Some(base)) => float.ln() / base.ln(),
-    };
-    state.give(logarithm)
+    let (float, base) = (state.check_float(1)?, opt_float(state, 2)?);
+    state.give(base.map_or_else(|| float.ln(), |base| logarithm(float, base)))
+}
+
+pub fn logarithm(float: f64, base: f64) -> f64 {
+    match base {
+        2.0 => float.log2(),
+        10.0 => float.log10(),
+        _ => float.ln() / base.ln(),
+    }
 }
 
 fn atan(state: &mut State) -> Result<usize> {

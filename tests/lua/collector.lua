@@ -75,3 +75,32 @@ print(collectgarbage("step", 100000), collectgarbage("generational"))
 print(pcall(collectgarbage, "everything"))
 
 kept = finalized("at exit")
+
+-- A class that only a weak metatable holds is forgotten by the caches too.
+do
+  local weak = setmetatable({}, { __mode = "v" })
+  local object, others = setmetatable({}, weak), {}
+  local function get() return object.x end
+  local function set() weak.__index = { x = "first" } end
+  collectgarbage()
+  set()
+  print(get())
+  collectgarbage("step")
+  for i = 1, 20000 do others[i % 5000 + 1] = { x = "wrong" } end
+  print(get() == (weak.__index and "first"))
+end
+
+-- The stack of a coroutine that was once deep is given back, and it can go deep again.
+do
+  local function deep(depth) return depth > 0 and 1 + deep(depth - 1) or 0 end
+  local tasks = {}
+  collectgarbage()
+  local before = collectgarbage("count")
+  for i = 1, 10 do
+    tasks[i] = coroutine.wrap(function() return deep(10000) + coroutine.yield() + deep(10000) end)
+    tasks[i]()
+  end
+  collectgarbage()
+  collectgarbage()
+  print(collectgarbage("count") - before < 1000, tasks[1](1))
+end

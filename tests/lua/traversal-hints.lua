@@ -42,3 +42,44 @@ do
   end
   print(count)
 end
+
+-- Backtracking takes an item out and puts it back.
+do
+  local function orders(set)
+    if next(set) == nil then return 1 end
+    local count = 0
+    for key, value in pairs(set) do
+      set[key] = nil
+      count = count + orders(set)
+      set[key] = value
+    end
+    return count
+  end
+  for size = 3, 7 do
+    local set = {}
+    for i = 1, size do set[i] = true end
+    print(orders(set), #set)
+  end
+end
+
+-- The interpreter and traces take turns in one traversal.
+do
+  local function count(list)
+    local steps = 0
+    for key, _, nothing in pairs(list) do
+      if key % 100 == 0 then assert(nothing == nil) end
+      steps = steps + 1
+    end
+    return steps
+  end
+  local list = { 1, 2 }
+  for _ = 1, 200 do count(list) end
+  for i = 1, 1000 do list[i] = i end
+  local steps, inner = 0, 0
+  for _ in pairs(list) do
+    steps = steps + 1
+    if steps == 500 then debug.sethook(function() end, "l") elseif steps == 600 then debug.sethook() end
+    for _ = 1, 10 do inner = inner + 1 end
+  end
+  print(count(list), steps)
+end

@@ -9,6 +9,9 @@ use crate::runtime::{Event, Str, Tag};
 use crate::stats::Reason;
 use std::mem::offset_of;
 
+/// Floats below this convert to integers alike on every processor.
+const WELL_IN_RANGE: f64 = (1u64 << 62) as f64;
+
 impl Recorder<'_> {
     /// A number as a float.
     pub(super) fn float(&mut self, number: Sym) -> Ref {
@@ -16,11 +19,11 @@ impl Recorder<'_> {
         if number.seen.tag == Tag::Int { self.b.unary(Unary::ToFloat, number.bits) } else { number.bits }
     }
 
-    /// A float that has no fraction as an integer. Gives nothing if it is not well inside their range.
+    /// A float without its fraction, as an integer. Gives nothing if it is not well inside their range.
     pub(super) fn truncate(&mut self, float: Ref, seen: f64) -> Option<Ref> {
-        const BOUND: f64 = (1u64 << 62) as f64;
-        (seen.abs() < BOUND).then(|| {
-            let (magnitude, bound) = (self.b.unary(Unary::FAbs, float), self.b.bits(Class::Float, BOUND.to_bits()));
+        (seen.abs() < WELL_IN_RANGE).then(|| {
+            let (magnitude, bound) =
+                (self.b.unary(Unary::FAbs, float), self.b.bits(Class::Float, WELL_IN_RANGE.to_bits()));
             self.guard(Cond::FLt, magnitude, bound, Reason::NumberRange);
             self.b.unary(Unary::ToInt, float)
         })
@@ -31,9 +34,13 @@ impl Recorder<'_> {
         number.seen.as_number().and(number.seen.to_int())?;
         self.expect(number);
         let Some(seen) = number.seen.as_float() else { return Some(number.bits) };
-        let int = self.truncate(number.bits, seen)?;
+        self.whole(number.bits, seen)
+    }
+
+    fn whole(&mut self, float: Ref, seen: f64) -> Option<Ref> {
+        let int = self.truncate(float, seen)?;
         let back = self.b.unary(Unary::ToFloat, int);
-        self.guard(Cond::FEq, back, number.bits, Reason::NumberRange);
+        self.guard(Cond::FEq, back, float, Reason::NumberRange);
         Some(int)
     }
 
@@ -81,7 +88,7 @@ impl Recorder<'_> {
             Arith::Div => self.b.binary(Binary::FDiv, x, y),
             Arith::Pow if self.b.constant(y) == Some(2f64.to_bits()) => self.b.binary(Binary::FMul, x, x),
             Arith::Pow => self.b.call(&helpers::POW, &[x, y]),
-            Arith::Mod => self.float_mod(x, y, left.seen.to_float().unwrap_or(-1.0)),
+            Arith::Mod => self.float_mod(left, right),
             _ => {
                 let quotient = self.b.binary(Binary::FDiv, x, y);
                 self.round(Unary::FFloor, quotient)
@@ -90,14 +97,25 @@ impl Recorder<'_> {
         self.typed(Tag::Float, result)
     }
 
-    /// By a power of two, and of a finite number without a sign, `x - floor(x / y) * y` is exact. `seen` is `x` now.
-    fn float_mod(&mut self, x: Ref, y: Ref, seen: f64) -> Ref {
-        let (one, infinity) = (1f64.to_bits(), f64::INFINITY.to_bits());
+    /// Of a finite number without a sign, two kinds of remainder need no helper. By a power of two,
+    /// `x - floor(x / y) * y` is exact. And that of two whole numbers is the same as for integers.
+    fn float_mod(&mut self, left: Sym, right: Sym) -> Ref {
+        let (x, y, one, infinity) = (self.float(left), self.float(right), 1f64.to_bits(), f64::INFINITY.to_bits());
+        let [seen, divisor] = [left, right].map(|operand| operand.seen.to_float().unwrap_or(-1.0));
         let is_power = self.b.constant(y).is_some_and(|bits| bits << 12 == 0 && (one..infinity).contains(&bits));
-        if !is_power || seen.to_bits() >= infinity {
+        let is_whole = |float: f64| float.fract() == 0.0 && float < WELL_IN_RANGE;
+        let are_whole = is_whole(seen) && is_whole(divisor) && divisor > 0.0 && !self.is(Mark::Untyped);
+        if !(is_power || are_whole) || seen.to_bits() >= infinity {
             return self.b.call(&helpers::FLOAT_MOD, &[x, y]);
         }
         self.guard_with(Cond::Below, x, infinity as i64, Reason::NumberRange);
+        if !is_power {
+            let [x, y] =
+                [(x, seen), (y, divisor)].map(|(float, seen)| self.whole(float, seen).expect("it is in range"));
+            self.guard_with(Cond::Gt, y, 0, Reason::NumberRange);
+            let remainder = self.divide(true, x, y, true);
+            return self.b.unary(Unary::ToFloat, remainder);
+        }
         let quotient = self.b.binary(Binary::FDiv, x, y);
         let whole = self.round(Unary::FFloor, quotient);
         let multiple = self.b.binary(Binary::FMul, whole, y);

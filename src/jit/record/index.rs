@@ -10,7 +10,7 @@ use crate::stats::Reason;
 use std::mem::offset_of;
 
 /// The longest chain of `__index` or `__newindex` tables that is followed on trace.
-const MAX_CHAIN: usize = 16;
+pub const MAX_CHAIN: usize = 16;
 
 /// Where the parts of `state.spare[index]` lie.
 pub const fn spare(index: usize) -> [usize; 2] {

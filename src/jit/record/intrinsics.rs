@@ -4,13 +4,13 @@
 use super::arrays::can_pop;
 use super::fields::table_of;
 use super::guards::access;
+use super::index::MAX_CHAIN;
 use super::{Flow, Halt, Recorder, Sym};
-use crate::bytecode::Arith;
 use crate::jit::helpers;
-use crate::jit::ir::{Binary, Cond, Helper, Ref, Region, Unary, Width};
+use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
 use crate::jit::policy::Mark;
 use crate::runtime::table::Layout;
-use crate::runtime::{Event, Gc, Meta, Native, ShapeId, SlotId, State, Tag, Value};
+use crate::runtime::{Event, Gc, Meta, Native, ShapeId, SlotId, State, Tag, Value, is_joinable};
 use crate::stats::Reason;
 use std::mem::offset_of;
 
@@ -18,7 +18,7 @@ use std::mem::offset_of;
 pub const MAX_SPREAD: i64 = 16;
 
 pub type Results = Option<Vec<Sym>>;
-type Intrinsic = fn(&mut Recorder, Gc<Native>, &[Sym]) -> Results;
+pub type Intrinsic = fn(&mut Recorder, Gc<Native>, &[Sym]) -> Results;
 
 fn find(name: &str) -> Option<Intrinsic> {
     Some(match name {
@@ -37,25 +37,9 @@ fn find(name: &str) -> Option<Intrinsic> {
         "rawlen" => |r, _, args| Some(r.array_length(table(args)?)).and_then(|length| r.give(Tag::Int, length)),
         "rawset" => |r, _, args| r.raw_store(table(args)?, *args.get(1)?, *args.get(2)?),
         "select" => |r, _, args| r.select(args),
-        "tonumber" => |r, _, args| {
-            number(args).filter(|_| args.len() == 1).inspect(|&value| r.expect(value)).map(|value| vec![value])
-        },
+        "tonumber" => |r, _, args| r.convert_to_number(*args.first().filter(|_| args.len() == 1)?),
+        "tostring.start" => |r, _, args| r.convert_to_string(*args.first()?),
         "type" => |r, native, args| r.type_of(native, *args.first()?),
-        "math.abs" => |r, _, args| r.abs(number(args)?),
-        "math.ceil" => |r, _, args| r.round_to_int(Unary::FCeil, number(args)?),
-        "math.floor" => |r, _, args| r.round_to_int(Unary::FFloor, number(args)?),
-        "math.max" => |r, _, args| r.extreme(args, true),
-        "math.min" => |r, _, args| r.extreme(args, false),
-        "math.sqrt" => |r, _, args| {
-            Some(r.float(number(args)?)).map(|x| r.b.unary(Unary::FSqrt, x)).and_then(|root| r.give(Tag::Float, root))
-        },
-        "math.sin" => |r, _, args| r.float_function(&helpers::SIN, args),
-        "math.cos" => |r, _, args| r.float_function(&helpers::COS, args),
-        "math.exp" => |r, _, args| r.float_function(&helpers::EXP, args),
-        "math.log" => |r, _, args| r.float_function(&helpers::LOG, args),
-        "math.pow" => |r, _, args| Some(vec![r.float_arith(Arith::Pow, number(args)?, number(args.get(1..)?)?)]),
-        "math.random" => |r, _, args| r.random(args),
-        "math.type" => |r, _, args| r.number_type(number(args)?),
         "string.byte" => |r, _, args| r.bytes(args),
         "string.char" => |r, _, args| r.char(args),
         "string.len" => |r, _, args| Some(r.string_length(string(args)?)).and_then(|length| r.give(Tag::Int, length)),
@@ -63,7 +47,7 @@ fn find(name: &str) -> Option<Intrinsic> {
         "table.insert" => |r, _, args| r.insert(table(args)?, args),
         "table.remove" => |r, _, args| r.remove(table(args).filter(|_| args.len() == 1)?),
         "table.unpack" => |r, _, args| r.unpack(table(args)?, &args[1..]),
-        _ => return None,
+        _ => return super::math::find(name.strip_prefix("math.")?),
     })
 }
 
@@ -79,7 +63,7 @@ pub fn string(args: &[Sym]) -> Option<Sym> {
     args.first().copied().filter(|arg| arg.seen.tag == Tag::Str)
 }
 
-fn number(args: &[Sym]) -> Option<Sym> {
+pub fn number(args: &[Sym]) -> Option<Sym> {
     args.first().copied().filter(|arg| arg.seen.as_number().is_some())
 }
 
@@ -120,6 +104,27 @@ impl Recorder<'_> {
             (self.b.int(native.upvalue(0).bits() as i64), self.b.binary_with(Binary::Mul, value.tag, 2));
         let name = self.b.load(access(Region::Fixed, Width::U64, offset_of!(Value, bits)), names, index);
         self.give(Tag::Str, name)
+    }
+
+    fn convert_to_number(&mut self, value: Sym) -> Results {
+        let seen = value.seen.to_number().into();
+        if self.is_constant(value) {
+            return Some(vec![self.constant(seen)]);
+        } else if value.seen.tag == Tag::Str {
+            self.expect(value);
+            let bits = self.b.call(&helpers::PARSE_NUMBER, &[value.bits]);
+            return Some(vec![self.helper_result(bits, seen)]);
+        }
+        number(&[value]).inspect(|&value| self.expect(value)).map(|value| vec![value])
+    }
+
+    fn convert_to_string(&mut self, value: Sym) -> Results {
+        (is_joinable(value.seen.tag) && !self.is(Mark::Generic)).then(|| self.without(value, &[Event::ToString]))??;
+        if value.seen.tag == Tag::Str {
+            return Some(vec![value]);
+        }
+        let text = self.b.call(&helpers::NUMBER_TEXT, &[value.tag, value.bits]);
+        self.give(Tag::Str, text)
     }
 
     fn select(&mut self, args: &[Sym]) -> Results {
@@ -180,7 +185,8 @@ impl Recorder<'_> {
             }
             _ => {
                 let key = self.state.event_name(Event::Index);
-                let real = self.state.class_literal(class.seen).map_err(|_| Halt::Interpret)?;
+                let real = self.state.class_literal(class.seen).ok();
+                let real = real.filter(|real| real.shape.has(ShapeId::HAS_SLOTS)).ok_or(Halt::Interpret)?;
                 let metatable = self.table_with(Layout::new(real.shape, 1, 1, 0));
                 self.store_slot(metatable, key, SlotId::inline(0), class);
                 // The interpreter might make a token after all, so this stands in for it.
@@ -209,83 +215,16 @@ impl Recorder<'_> {
         self.expect(last);
         let next = self.b.binary_with(Binary::Add, last.bits, 1);
         let index = Sym { seen: seen.into(), ..self.typed(Tag::Int, next) };
-        let value = self.raw_item(table, index);
-        if !self.guard_nil(value, Reason::KeyPresence) {
-            return Some(vec![index, value]);
-        } else if table_of(table).shape.has(ShapeId::HAS_META) {
-            return None;
-        }
-        self.expect_clear(table, ShapeId::HAS_META);
-        Some(vec![value])
-    }
-
-    fn abs(&mut self, number: Sym) -> Results {
-        self.expect(number);
-        let result = match number.seen.tag {
-            Tag::Float => self.b.unary(Unary::FAbs, number.bits),
-            _ => {
-                let sign = self.b.binary_with(Binary::Sar, number.bits, 63);
-                let flipped = self.b.binary(Binary::Xor, number.bits, sign);
-                self.b.binary(Binary::Sub, flipped, sign)
+        let mut holder = table;
+        for _ in 0..MAX_CHAIN {
+            let value = self.raw_item(holder, index);
+            if !self.guard_nil(value, Reason::KeyPresence) {
+                return Some(vec![index, value]);
             }
-        };
-        self.give(number.seen.tag, result)
-    }
-
-    fn round_to_int(&mut self, op: Unary, number: Sym) -> Results {
-        self.expect(number);
-        let Some(seen) = number.seen.as_float() else { return Some(vec![number]) };
-        // `math.floor(x / 10)` is how older Lua spells `x // 10`, and while `x` is exact as a float they agree.
-        const EXACT: i64 = 1 << 53;
-        if let Some((dividend, divisor)) = self.b.as_quotient(number.bits).filter(|_| op == Unary::FFloor)
-            && (0.0..EXACT as f64 / 2.0).contains(&(seen * divisor as f64))
-        {
-            self.guard_with(Cond::Below, dividend, EXACT, Reason::NumberRange);
-            let divisor = self.b.int(divisor);
-            let quotient = self.divide(false, dividend, divisor, true);
-            return self.give(Tag::Int, quotient);
+            let Some(handler) = self.metamethod(holder, Event::Index) else { return Some(vec![value]) };
+            holder = self::table(&[handler])?;
         }
-        let rounded = self.round(op, number.bits);
-        self.truncate(rounded, seen).and_then(|int| self.give(Tag::Int, int))
-    }
-
-    /// Among numbers of one type, the choice takes no branch.
-    fn extreme(&mut self, args: &[Sym], wants_most: bool) -> Results {
-        let mut best = number(args).filter(|_| args.iter().all(|arg| arg.seen.as_number().is_some()))?;
-        self.expect(best);
-        for &other in &args[1..] {
-            let test = if wants_most { self.order(best, other, false)? } else { self.order(other, best, false)? };
-            if best.seen.tag != other.seen.tag {
-                best = if self.guard_test(test, Reason::BranchFlipped) { other } else { best };
-                continue;
-            }
-            let [least, most] =
-                if best.seen.tag == Tag::Float { [Binary::FMin, Binary::FMax] } else { [Binary::Min, Binary::Max] };
-            let bits = self.b.binary(if wants_most { most } else { least }, other.bits, best.bits);
-            best = Sym { bits, seen: if test.holds { other.seen } else { best.seen }, ..best };
-        }
-        Some(vec![best])
-    }
-
-    fn float_function(&mut self, helper: &'static Helper, args: &[Sym]) -> Results {
-        let operand = self.float(number(args).filter(|_| args.len() == 1)?);
-        let result = self.b.call(helper, &[operand]);
-        self.give(Tag::Float, result)
-    }
-
-    fn random(&mut self, args: &[Sym]) -> Results {
-        let (low, high) = match *args {
-            [] => return Some(self.b.call(&helpers::RANDOM_FLOAT, &[])).and_then(|float| self.give(Tag::Float, float)),
-            [high] => (self.constant(1.into()), high),
-            [low, high] => (low, high),
-            _ => return None,
-        };
-        (low.seen.as_int()? <= high.seen.as_int()?).then_some(())?;
-        self.expect(low);
-        self.expect(high);
-        self.guard(Cond::Le, low.bits, high.bits, Reason::NumberRange);
-        let int = self.b.call(&helpers::RANDOM_INT, &[low.bits, high.bits]);
-        self.give(Tag::Int, int)
+        None
     }
 
     /// At the end it gives one nil and not two, so its results must not be counted.
@@ -298,12 +237,6 @@ impl Recorder<'_> {
         let (position, results) = self.next_by_helper(table, key, hint, [Value::NIL; 2]);
         self.store(Region::Volatile, Width::U64, Ref::STATE, last, position);
         Some(results.to_vec())
-    }
-
-    fn number_type(&mut self, number: Sym) -> Results {
-        self.expect_for(number, Reason::TypeTested);
-        let name = self.state.name(if number.seen.tag == Tag::Int { "integer" } else { "float" });
-        Some(vec![self.constant(name.into())])
     }
 
     fn insert(&mut self, table: Sym, args: &[Sym]) -> Results {
@@ -324,14 +257,14 @@ impl Recorder<'_> {
         Some(vec![last])
     }
 
-    /// For a few items of a plain table, with a guard on how many.
+    /// For a few items, with a guard on how many.
     fn unpack(&mut self, table: Sym, bounds: &[Sym]) -> Results {
-        let real =
-            Some(table_of(table)).filter(|real| !real.shape.has(ShapeId::HAS_META) && !self.is(Mark::Generic))?;
+        let real = Some(table_of(table)).filter(|_| !self.is(Mark::Generic))?;
         let first = bounds.first().map_or(Some(1), |first| first.seen.as_int())?;
         let last = bounds.get(1).map_or(Some(real.length()), |last| last.seen.as_int())?;
         ((1..=real.length()).contains(&first) && last <= real.length() && last < first + MAX_SPREAD).then_some(())?;
-        self.expect_clear(table, ShapeId::HAS_META);
+        self.without(table, &[Event::Len])?;
+        let has_index = self.metamethod(table, Event::Index).is_some();
         for &bound in bounds.iter().take(2) {
             self.expect_same(bound, Reason::CountMismatch);
         }
@@ -339,9 +272,10 @@ impl Recorder<'_> {
         self.guard_with(if bounds.len() < 2 { Cond::Eq } else { Cond::Ge }, length, last, Reason::CountMismatch);
         self.check_stack(self.at(self.pc.a) + MAX_SPREAD as i32).ok()?;
         let item = |index| {
-            let index = self.b.int(index);
-            self.load_item(table, index, Value::NIL)
+            let (seen, index) = (real.get_int(index), self.b.int(index));
+            let item = self.load_item(table, index, seen);
+            (!has_index || !self.guard_nil(item, Reason::KeyPresence)).then_some(item)
         };
-        Some((first..=last).map(item).collect())
+        (first..=last).map(item).collect()
     }
 }

@@ -152,13 +152,12 @@ impl Recorder<'_> {
         let (pc, function) = (self.pc, self.at(self.pc.a + 4));
         let [iterator, table, key, cursor] = [0, 1, 2, 3].map(|offset| self.register(pc.a + offset));
         let is_next = iterator.seen.as_native().is_some_and(|native| native.builtin == Builtin::Next);
-        if is_next
-            && table.seen.tag == Tag::Table
-            && matches!(cursor.seen.tag, Tag::Nil | Tag::Cursor)
-            && !self.is(Mark::NeedsFrame)
-        {
+        if is_next && table.seen.tag == Tag::Table && matches!(cursor.seen.tag, Tag::Nil | Tag::Cursor) {
             self.expect_same(iterator, Reason::CalleeChanged);
             return self.traverse(table, key, cursor);
+        } else if iterator.seen.tag == Tag::Native && self.is(Mark::Generic) {
+            // Any library function will do for this call, but `next` would leave its cursor behind.
+            self.guard_with(Cond::Ne, cursor.tag, Tag::Cursor as i64, Reason::TraversalMoved);
         }
         self.call(function, iterator, vec![table, key].into(), Link::new(pc, pc.a + 4))
     }

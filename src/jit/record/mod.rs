@@ -25,6 +25,7 @@ mod index;
 mod instruction;
 mod intrinsics;
 mod loops;
+mod math;
 mod natives;
 mod returns;
 mod runs;

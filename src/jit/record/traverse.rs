@@ -36,8 +36,6 @@ impl Recorder<'_> {
         let cursor = self.typed(Tag::Cursor, next);
         self.set(self.pc.a + 3, cursor);
         self.set_results(self.at(self.pc.a + 4), &results, self.pc.c);
-        // The interpreter's single step calls `next` like any function, and leaves the cursor alone.
-        self.real(self.at(self.pc.a + 3)).set(Value::new(Tag::Cursor, there.unwrap_or(here.0)));
         Ok(())
     }
 

@@ -6,7 +6,7 @@
 use super::Collector;
 use crate::runtime::heap::prefetch;
 use crate::runtime::{Cell, Closure, Coroutine, Event, Gc, Header, Heap, Meta, Native, Proto};
-use crate::runtime::{ShapeId, SlotId, Str, Table, Tag, Userdata, Value};
+use crate::runtime::{ShapeId, SlotId, Status, Str, Table, Tag, Userdata, Value};
 
 impl Heap {
     /// Marks a string, which refers to nothing that needs scanning.
@@ -56,7 +56,12 @@ impl Collector<'_> {
     fn count_boxed(&mut self, object: Value) {
         self.state.heap.old_bytes += match (object.as_proto(), object.as_thread()) {
             (Some(proto), _) => proto.size(),
-            (_, Some(thread)) => size_of::<Coroutine>() + self.state.stack_of(&thread).bytes(),
+            (_, Some(mut thread)) => {
+                if matches!(thread.status, Status::Suspended | Status::Dead) {
+                    thread.stack.shrink();
+                }
+                size_of::<Coroutine>() + self.state.stack_of(&thread).bytes()
+            }
             _ => 2 * size_of::<Userdata>(),
         };
     }
@@ -147,6 +152,7 @@ impl Collector<'_> {
 
     #[inline(always)]
     fn scan_table(&mut self, table: Gc<Table>) {
+        let before = self.state.heap.old_bytes;
         table.mark_blocks(&mut self.state.heap);
         self.mark_shape(table.shape);
         let shape = &self.state.shapes[table.shape];
@@ -182,6 +188,9 @@ impl Collector<'_> {
                 }
                 self.mark(strong(weak_values || weak_keys, entry.place().get()));
             }
+        }
+        if weak_keys || weak_values {
+            self.weak_bytes += self.state.heap.old_bytes - before;
         }
         if weak_values {
             self.weak_values.push(table);

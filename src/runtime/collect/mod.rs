@@ -40,6 +40,7 @@ struct Collector<'a> {
     /// Tables whose hash still names the object keys of deleted entries.
     with_deleted_keys: Vec<Gc<Table>>,
     stack_bytes: usize,
+    weak_bytes: usize,
 }
 
 impl State {
@@ -73,10 +74,12 @@ impl State {
             weak_keys,
             with_deleted_keys,
             stack_bytes: 0,
+            weak_bytes: 0,
         };
         collector.run();
-        let stack_bytes = collector.stack_bytes;
+        let Collector { stack_bytes, weak_bytes, .. } = collector;
         if major {
+            self.heap.pace.weak_bytes = weak_bytes;
             self.sweep_shapes();
             self.fields.expire();
             if let Some(mut tier) = self.tier.take() {

@@ -45,6 +45,8 @@ impl Collector<'_> {
                 if state.heap.is_dead(place.get()) {
                     place.set(Value::NIL);
                     state.break_assumption(Assumption::Field(table.shape.index(), key));
+                    // It may have been an `__index` that the cache looked through.
+                    state.fields.expire();
                 }
             }
         }

@@ -41,6 +41,8 @@ pub struct Pace {
     /// The most bytes that may be live. It leaves room under the machine's limits for everything else.
     pub limit: usize,
     live_after_major: usize,
+    /// How much of that is the storage of weak tables. A longer wait would only make those bigger.
+    pub weak_bytes: usize,
     allocated_since_major: usize,
     pub totals: Totals,
     /// Kept only if a timeline is wanted.
@@ -56,6 +58,7 @@ impl Pace {
             is_stressed: false,
             limit: memory_available(),
             live_after_major: 0,
+            weak_bytes: 0,
             allocated_since_major: 0,
             totals: Totals::default(),
             pauses: None,
@@ -85,7 +88,7 @@ impl Pace {
         let live = self.live_after_major;
         !self.generational
             || self.is_stressed && self.allocated_since_major > live / 2
-            || old_bytes > (2 * live + 2 * MIB).min(self.limit)
+            || old_bytes > (2 * live + 2 * MIB).saturating_sub(self.weak_bytes).min(self.limit)
             || self.allocated_since_major > 64 * live + 32 * self.nursery
     }
 

@@ -28,11 +28,15 @@ impl Gc<Table> {
             }
             self.item_place(key as usize).set(value);
             if value.is_nil() {
-                self.trim();
+                self.note_removal();
             }
             Ok(())
         } else if key == self.length() + 1 {
             if value.is_nil() || self.try_push(value) { Ok(()) } else { self.push(heap, value) }
+        } else if self.may_restore(key) && !value.is_nil() && self.extra.find_identical(key.into()).is_none() {
+            self.widen(heap, key as usize)?;
+            self.item_place(key as usize).set(value);
+            self.settle(heap)
         } else {
             self.set_in_hash(heap, key.into(), value)
         }
@@ -117,7 +121,7 @@ impl State {
         self.heap.barrier(table.into(), value);
         self.note_key(key);
         let shape = table.shape;
-        if shape.has(ShapeId::WATCHED) {
+        if shape.has(ShapeId::WATCHED) && !self.is_freely_writable(shape, key) {
             return self.set_watched(table, key, value);
         } else if let Some(slot) = self.own_slot(shape, key) {
             table.slot(slot).set(value);
@@ -217,11 +221,14 @@ impl State {
         table.set_in_hash(&mut self.heap, key.into(), value)
     }
 
-    /// Whether stores to this slot may skip the checks that a watched table makes.
-    pub fn is_freely_writable(&self, shape: ShapeId, key: Gc<Str>) -> bool {
-        let shape = &self.shapes[shape];
+    /// Whether stores under this key may skip the checks that a watched table makes. Nothing is assumed of a slot
+    /// whose value has been replaced, nor of the hash.
+    #[inline]
+    pub fn is_freely_writable(&self, id: ShapeId, key: Gc<Str>) -> bool {
+        let shape = &self.shapes[id];
         shape.watched.as_ref().is_none_or(|watched| {
-            shape.position(key).is_some_and(|position| watched.mutable[position]) && !key.bytes().starts_with(b"__")
+            shape.position(key).map_or(id.has(ShapeId::STRING_HASH), |position| watched.mutable[position])
+                && !key.bytes().starts_with(b"__")
         })
     }
 

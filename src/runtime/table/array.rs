@@ -7,6 +7,8 @@ use crate::runtime::{Error, Gc, Heap, Result, Tag, Value};
 const MAX_CAPACITY: usize = 1 << 31;
 /// From this length on, an array is checked for holes before it grows. A queue would otherwise grow for ever.
 const SPARSE_CHECK: u32 = 1024;
+/// Opening and closing a longer row of holes for one item would take too long.
+const MAX_RESTORED_GAP: i64 = 100;
 
 pub(super) fn size(capacity: usize) -> usize {
     capacity * 9
@@ -125,6 +127,23 @@ impl Gc<Table> {
         while self.len > 0 && self.item_place(self.len as usize).get().is_nil() {
             self.len -= 1;
         }
+    }
+
+    /// A script has set an item to nil.
+    #[inline]
+    pub fn note_removal(mut self) {
+        let before = self.len;
+        self.trim();
+        if self.len + 1 < before {
+            self.header.flags |= Table::COLLAPSED;
+        }
+    }
+
+    /// Whether `key`, which lies past the end, may be an item that is being put back. Backtracking does that inside
+    /// `pairs`, which would lose its place if the item went to the hash.
+    pub(super) fn may_restore(self, key: i64) -> bool {
+        let end = i64::from(self.capacity).min(self.length() + MAX_RESTORED_GAP);
+        self.header.flags & Table::COLLAPSED != 0 && (1..end).contains(&key)
     }
 
     /// Lengthens the array to `len` items. The new ones are taken from the hash, or else nil. Call [`Self::settle`]

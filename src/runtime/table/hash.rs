@@ -14,6 +14,8 @@ use crate::runtime::{Error, Gc, Heap, Result, Str, Tag, Value};
 /// Keys other than strings hash to the top half of their payload times this.
 pub const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const MAX_ENTRIES: usize = 1 << 29;
+/// There are this many buckets for each entry, since a search that has to follow a chain mispredicts its branches.
+const SPREAD: usize = 2;
 
 #[repr(C)]
 pub struct Entry {
@@ -47,17 +49,17 @@ pub fn hash_of(key: Value) -> u32 {
 }
 
 fn block_size(capacity: usize) -> usize {
-    capacity * (4 + size_of::<Entry>())
+    capacity * (4 * SPREAD + size_of::<Entry>())
 }
 
 impl Gc<Extra> {
     #[inline(always)]
     fn capacity(self) -> usize {
-        if self.mask == -1 { 0 } else { -self.mask as usize }
+        -self.mask as usize / SPREAD
     }
 
     pub(super) fn hash_block(self) -> Option<(usize, usize)> {
-        (self.mask != -1).then(|| (self.entries as usize - 4 * self.capacity(), block_size(self.capacity())))
+        (self.mask != -1).then(|| (self.entries as usize - 4 * SPREAD * self.capacity(), block_size(self.capacity())))
     }
 
     #[inline(always)]
@@ -191,9 +193,9 @@ impl Gc<Table> {
         let buckets = heap.new_block(self.header, block_size(capacity))? as *mut u32;
         let (old_block, old_entries, old_count) = (extra.hash_block(), extra.entries, extra.count as usize);
         // SAFETY: the block starts with this many buckets.
-        unsafe { buckets.write_bytes(0, capacity) };
-        extra.entries = buckets.wrapping_add(capacity).cast();
-        (extra.mask, extra.count, extra.first_live) = (-(capacity as i32), 0, 0);
+        unsafe { buckets.write_bytes(0, SPREAD * capacity) };
+        extra.entries = buckets.wrapping_add(SPREAD * capacity).cast();
+        (extra.mask, extra.count, extra.first_live) = (-((SPREAD * capacity) as i32), 0, 0);
         self.header.flags &= !Table::INT_HASH;
         for index in 0..old_count {
             let entry = Gc::<Entry>::from_bits(old_entries.wrapping_add(index) as u64);

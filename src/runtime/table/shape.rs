@@ -102,6 +102,7 @@ impl Shape {
     #[inline]
     pub fn position(&self, key: Gc<Str>) -> Option<usize> {
         match &self.watched {
+            _ if key.header.flags & Str::FIELD == 0 => None,
             Some(watched) => watched.positions.get(&key).copied(),
             None => self.keys.iter().position(|&other| other == key),
         }

@@ -203,7 +203,11 @@ fn with_job(state: &mut State, work: impl FnOnce(&mut State, &mut Job, Gc<Str>) 
 
 fn replace(state: &mut State) -> Result<usize> {
     with_job(state, |state, job, subject| {
-        job.matches.put_value(state, &mut job.out, subject, state.arg(3))?;
+        let before = job.out.capacity();
+        let put = job.matches.put_value(state, &mut job.out, subject, state.arg(3));
+        // After an error the buffer lasts until the job is collected.
+        state.heap.charge(job.out.capacity() - before);
+        put?;
         if !job.matches.advance(subject)? {
             return state.give(Value::NIL);
         }

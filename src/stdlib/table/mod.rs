@@ -68,7 +68,10 @@ impl List {
     fn get(self, state: &mut State, index: i64) -> Result<Value> {
         match self {
             List::Plain(table) => Ok(table.get_int(index)),
-            List::Other(value) => state.get(value, index.into()),
+            List::Other(value) => match value.as_table().map(|table| table.get_int(index)) {
+                Some(item) if !item.is_nil() => Ok(item),
+                _ => state.get(value, index.into()),
+            },
         }
     }
 
@@ -133,6 +136,9 @@ impl List {
 }
 
 fn length_of(state: &mut State, value: Value) -> Result<i64> {
+    if let Some(table) = value.as_table().filter(|&table| state.lacks(table, Event::Len)) {
+        return Ok(table.length());
+    }
     let length = state.length(value).and_then(|outcome| state.resolve(outcome))?;
     length.to_int().ok_or_else(|| Error::library("object length is not an integer"))
 }
@@ -201,7 +207,7 @@ fn concat(state: &mut State) -> Result<usize> {
     let list = List::check(state, 1, &[Event::Index, Event::Len])?;
     let len = list.length(state)?;
     let (separator, first, last) = (state.opt_str(2)?, state.opt_int(3, 1)?, state.opt_int(4, len)?);
-    if let Some(table) = list.plain().filter(|_| (1..=last).contains(&first) && last <= len) {
+    if let Some(table) = list.value().as_table().filter(|table| (1..=last).contains(&first) && last <= table.length()) {
         let items = (first as usize..last as usize + 1).map(|index| table.item_place(index).get());
         if let Some(text) = join_strings(state, items, separator) {
             return state.give(text?);
