@@ -26,7 +26,9 @@ pub fn float_rem(a: f64, b: f64) -> f64 {
     // While the quotient is a whole float, a fused multiply-add gives the exact remainder, far sooner than `%`.
     // Rounding may have made the quotient one too many.
     let (dividend, divisor) = (a.abs(), b.abs());
-    if dividend / divisor < (1u64 << 52) as f64 && divisor.is_normal() {
+    if dividend < divisor {
+        a
+    } else if dividend / divisor < (1u64 << 52) as f64 && divisor.is_normal() {
         let rest = (-((dividend / divisor) as i64 as f64)).mul_add(divisor, dividend);
         if rest < 0.0 { rest + divisor } else { rest }.copysign(a)
     } else {

@@ -247,8 +247,9 @@ opcodes! {
     Return [Run Num No No No];
     Return0 [No No No No No];
     Return1 [In No No No No];
-    /// Copies `c` (or `MULTI`) values of `...`.
-    Vararg [Run No Num No No];
+    /// Copies `c` (or `MULTI`) values of `...`. `b` is 1 in a call written `select(x, ...)` that is for one result.
+    /// If that is what it seems, it becomes `select(1, value)`, and only that value is copied.
+    Vararg [Run Num Num No No];
 
     /// Registers the `<close>` variable in `R[a]`, before any `NewCell` for it.
     MarkClose [In No No No No];

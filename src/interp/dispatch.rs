@@ -4,7 +4,8 @@
 //! not falls out of the `match`, to the one place that saves them and takes the slow path.
 
 use super::fast::{
-    closure_at, equal, float, floats, get_field, get_item, get_key, rarely, set_field, set_item, step_pairs, upvalue,
+    closure_at, equal, float, floats, get_field, get_item, get_key, rarely, selected, set_field, set_item, step_pairs,
+    upvalue,
 };
 use crate::bytecode::{Capture, MULTI, Op, arith};
 use crate::runtime::{
@@ -474,7 +475,11 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
             Op::Return => leave!(Frame::call_slot(base), state.run_length(r!(a), pc.b)),
             Op::Vararg => {
                 let (first, count) = Frame::varargs(base, closure_at(base).proto.pc(0).a.into());
-                if pc.c != MULTI || r!(a).at(count) <= state.stack.limit {
+                if let Some(index) = selected(state, pc, base) {
+                    r!(a).below(1).set(1);
+                    state.stack.top = r!(a).at(1u8);
+                    give!(if index < count { first.at(index).get() } else { Value::NIL })
+                } else if pc.c != MULTI || r!(a).at(count) <= state.stack.limit {
                     state.place_results(r!(a), first, count, pc.c);
                     next!()
                 }

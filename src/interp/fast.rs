@@ -2,7 +2,7 @@
 //! nothing, and changes nothing, where the slow path is needed.
 
 use crate::runtime::table::Position;
-use crate::runtime::{Cell, Closure, Event, Gc, Pc, ShapeId, Slot, SlotId, State, Str, Table, Tag, Value};
+use crate::runtime::{Builtin, Cell, Closure, Event, Gc, Pc, ShapeId, Slot, SlotId, State, Str, Table, Tag, Value};
 
 /// Has the compiler lay out the branch that calls this off the straight path.
 #[cold]
@@ -174,4 +174,12 @@ pub(super) fn step_pairs(state: &State, first: Slot, table: Gc<Table>) -> bool {
     first.at(4u8).set(key);
     first.at(5u8).set(value);
     true
+}
+
+/// If the `Vararg` at `pc` is to copy only the value that `select` will pick: which, counted from 0.
+#[inline(always)]
+pub fn selected(state: &State, pc: Pc, base: Slot) -> Option<usize> {
+    let function = (pc.b != 0 && state.thread.hook.is_none()).then(|| base.at(pc.a - 2))?;
+    function.get().as_native().filter(|native| native.builtin == Builtin::Select)?;
+    usize::try_from(function.at(1u8).get().as_int()?).ok()?.checked_sub(1)
 }

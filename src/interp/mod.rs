@@ -15,4 +15,5 @@ mod throw;
 
 pub use control::Control;
 pub use dispatch::{Stop, count, step};
+pub use fast::selected;
 pub use slow::{Operands, operands};

@@ -242,6 +242,7 @@ pub enum Builtin {
     Next,
     /// The iterator that `ipairs` returns.
     IpairsStep,
+    Select,
     SetMetatable,
 }
 

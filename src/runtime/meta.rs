@@ -7,6 +7,8 @@ use std::borrow::Cow;
 /// This many tables of one shape are watched as soon as they become a metatable or a class. The rest must be used
 /// three times first: a script that makes a metatable for each object must not get a shape for each.
 const EAGER_PROMOTIONS: u32 = 16;
+/// After this many, a watched table keeps its metatable out of its shape, where changing it drops no trace.
+const MAX_META_CHANGES: u32 = 4;
 
 macro_rules! events {
     ($($event:ident $name:literal)*) => {
@@ -130,7 +132,7 @@ impl State {
         match (self.meta_of(value), value.as_table()) {
             (Meta::Index(class), Some(table)) => {
                 let metatable = self.class_literal(class.into())?;
-                self.set_own_metatable(table, metatable)?;
+                self.set_own_metatable(table, Some(metatable))?;
                 Ok(Some(metatable))
             }
             (meta, _) => Ok(meta.table()),
@@ -168,6 +170,7 @@ impl State {
         if shape.meta == meta {
             return;
         } else if let Some(watched) = &mut shape.watched {
+            watched.meta_changes += 1;
             if std::mem::take(&mut watched.cached) {
                 self.fields.expire();
             }
@@ -176,8 +179,8 @@ impl State {
         table.shape = self.with_meta(table.shape, meta);
     }
 
-    fn set_own_metatable(&mut self, table: Gc<Table>, metatable: Gc<Table>) -> Result<()> {
-        table.own_extra(&mut self.heap, 0)?.metatable = Some(metatable);
+    fn set_own_metatable(&mut self, table: Gc<Table>, metatable: Option<Gc<Table>>) -> Result<()> {
+        table.own_extra(&mut self.heap, 0)?.metatable = metatable;
         self.heap.barrier(table.into(), metatable.into());
         self.set_meta(table, Meta::PerTable);
         Ok(())
@@ -186,9 +189,15 @@ impl State {
     /// Sets the metatable of any value. `metatable` is nil, a table, or a token from `ClassLiteral`.
     pub fn set_metatable(&mut self, value: Value, metatable: Value) -> Result<()> {
         if let Some(table) = value.as_table() {
+            let changes = self.shapes[table.shape].watched.as_ref().map_or(0, |watched| watched.meta_changes);
             match metatable.as_table() {
+                None if changes > MAX_META_CHANGES && metatable.tag == Tag::Class => {
+                    let metatable = self.class_literal(Value::new(Tag::Table, metatable.bits))?;
+                    self.set_own_metatable(table, Some(metatable))?
+                }
+                own if changes > MAX_META_CHANGES => self.set_own_metatable(table, own)?,
                 Some(metatable) if self.earns_watching(metatable) => self.set_meta(table, Meta::Fixed(metatable)),
-                Some(metatable) => self.set_own_metatable(table, metatable)?,
+                own @ Some(_) => self.set_own_metatable(table, own)?,
                 None if metatable.is_nil() => self.set_meta(table, Meta::None),
                 None if metatable.tag == Tag::Class => self.set_meta(table, Meta::Index(Gc::from_bits(metatable.bits))),
                 None => return Err(Error::runtime("a metatable is a table or nil")),

@@ -14,7 +14,6 @@ const FUNCTIONS: &[Entry] = &[
     ("rawget", Reads, rawget),
     ("rawlen", Reads, rawlen),
     ("rawset", Writes, rawset),
-    ("select", Reads, select),
     ("tonumber", Reads, tonumber),
     ("warn", Reads, warn),
 ];
@@ -33,9 +32,10 @@ const TOSTRING: &str = "local start, finish = ...
 
 pub fn open(state: &mut State) -> Result<()> {
     let globals = module(state, "_G", FUNCTIONS)?;
-    let [next, step, setmetatable] = [
+    let [next, step, select, setmetatable] = [
         (Builtin::Next, ("next", Reads, next as _)),
         (Builtin::IpairsStep, ("ipairs.step", Reads, ipairs_step as _)),
+        (Builtin::Select, ("select", Reads, select as _)),
         (Builtin::SetMetatable, ("setmetatable", Writes, setmetatable as _)),
     ]
     .map(|(builtin, (name, effect, function))| {
@@ -50,7 +50,7 @@ pub fn open(state: &mut State) -> Result<()> {
         names[tag as usize] = state.name(tag.type_name()).into();
     }
     let type_of = state.new_native("type", Reads, type_of, &names);
-    for native in [next, setmetatable, pairs, ipairs, type_of] {
+    for native in [next, select, setmetatable, pairs, ipairs, type_of] {
         state.set_field(globals, native.name, native)?;
     }
     for (name, control) in [("pcall", Control::Pcall), ("xpcall", Control::Xpcall)] {

@@ -104,3 +104,15 @@ do
   collectgarbage()
   print(collectgarbage("count") - before < 1000, tasks[1](1))
 end
+
+-- A chain of weak keys lives as long as its head, in whatever order it was made.
+do
+  local links, keys, count = setmetatable({}, { __mode = "k" }), {}, 0
+  for i = 1, 1009 do keys[i] = {} end
+  for i = 1, 1009 do links[keys[i * 373 % 1009 + 1]] = keys[i * 373 % 1009 + 2] end
+  local head = keys[10]
+  keys = nil
+  collectgarbage()
+  for _ in pairs(links) do count = count + 1 end
+  print(count, links[head] ~= nil)
+end

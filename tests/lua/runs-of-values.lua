@@ -46,3 +46,25 @@ check("coroutine", function(n) return coroutine.wrap(pass)(some(n)) end)
 check("bytes", function(n) return ("abcdefghijklmnop"):byte(n % 5, n) end)
 check("four bytes", function(n) return ("abcdefghijklmnop"):byte(n - 1, n + 2) end)
 check("deep", function(n) local function down(depth, ...) if depth == 0 then return ... end return pass(down(depth - 1, ...)) end return down(n, some(n)) end)
+
+-- `select(i, ...)` picks one value, whether or not the function is inlined and whatever is called `select`.
+do
+  local select = select
+  local function pick(index, ...) return (select(index, ...)) end
+  local function all(...)
+    local text = ""
+    for i = -1, select("#", ...) + 1 do text = text .. tostring(i ~= 0 and select(i, ...)) .. " " end
+    return text
+  end
+  local seen, kinds = {}, {}
+  for i = 1, 600 do
+    if i == 500 then select = function(_, first) return type(first) == "number" and 1 or 0 end end
+    local text = all(table.unpack({ 1, "b", { i }, nil, 5.5 }, 1, i % 2 + 1)) .. tostring(pick(i % 5 + 1, "a", 2, nil, 4.5))
+      .. type(pick(i % 2 + 1, { i }, i)) .. tostring(pick(2, 0, "two")) .. tostring(pick(i // 200 + 1.0, 1, 2))
+    if not seen[text] then seen[text], kinds[#kinds + 1] = true, text end
+  end
+  print(table.concat(kinds, "\n"))
+  select = _G.select
+  for i = 299, 0, -1 do seen = { pcall(pick, i, "a") } end
+  print(seen[1], seen[2]:match("bad argument.*"))
+end

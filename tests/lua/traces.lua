@@ -79,3 +79,52 @@ do
   end
   print(sum, count)
 end
+
+-- An exit inside an iterator finds the results that a library function left over the loop's variables.
+do
+  local count, total = 0, 0
+  local function step()
+    local text = ("x"):rep(count % 7)
+    count = count + 1
+    if count % 100 == 0 then text = text .. "!" end
+    if count < 1000 then return count, #text, text end
+  end
+  for _, length, text in step do total = total + length + #text end
+  print(total)
+end
+
+-- Constructors that end in nil, or sometimes do.
+do
+  local sum = 0
+  for i = 1, 400 do
+    local node, pair = { i, nil, nil }, { i > 200 and i or nil, i % 3 == 0 and i % 300 > 200 and i or nil }
+    node[2] = pair
+    sum = sum + #node + (node[3] or 0) + (pair[1] or 0) + (pair[2] or 0) + (next(pair) and 1 or 0)
+  end
+  print(sum)
+end
+
+-- A key that was found by its address is still found when an equal one comes.
+do
+  local long, counts = ("k"):rep(50), { name = 0, [2] = 0 }
+  counts[long], counts[0.5], counts[("k"):rep(2)] = 0, 0, 0
+  for _, keys in ipairs { { long, ("k"):rep(50) }, { 0.5, 2.0 }, { "kk", "name" } } do
+    for i = 1, 300 do
+      local key = keys[i // 200 + 1]
+      counts[key] = counts[key] + 1
+    end
+  end
+  print(counts[long], counts[0.5], counts[2], counts.kk, counts.name)
+end
+
+-- A class whose own metatable keeps changing.
+do
+  local class, base, sum = {}, { x = 1 }, 0
+  class.__index, base.__index = class, base
+  local object = setmetatable({}, class)
+  for i = 1, 30 do
+    if i % 3 == 2 then setmetatable(class, { __index = base }) else setmetatable(class, i % 3 == 0 and base or nil) end
+    for _ = 1, 100 do sum = sum + (object.x or 0) + (getmetatable(class) and 1000 or 0) end
+  end
+  print(sum)
+end

@@ -63,6 +63,12 @@ impl Compiler<'_> {
                 None => self.push_all(arguments),
             }
         };
+        if let [_, Expr { kind: ExprKind::Vararg, .. }] = arguments
+            && (results, method) == (Some(1), &None)
+            && self.callee_name(path, index) == Some(b"select")
+        {
+            self.out.code.last_mut().expect("`...` was pushed").b = 1;
+        }
         self.place.line = *line;
         self.emit(op, base, encode(count), encode(results));
         self.claim_results(base, results);
@@ -87,12 +93,16 @@ impl Compiler<'_> {
     fn class_literal<'e, 't>(&self, path: &Path, index: usize, arguments: &'e [Node<'t>]) -> Option<&'e Expr<'t>> {
         let [_, Expr { kind: ExprKind::Table(table), .. }] = arguments else { return None };
         let [Field { key: Key::String(key), value }] = table.fields else { return None };
-        let callee = match (&path.base.kind, path.suffixes[..index].last()) {
+        (self.callee_name(path, index)? == b"setmetatable" && self.strings.get(*key) == b"__index").then_some(value)
+    }
+
+    /// The variable or the field that the call at `index` in a path is written with.
+    fn callee_name(&self, path: &Path, index: usize) -> Option<&[u8]> {
+        Some(self.strings.get(match (&path.base.kind, path.suffixes[..index].last()) {
             (_, Some(Suffix::Index { key, .. })) => key.string()?,
             (&ExprKind::Variable(slot), None) => self.declared.name_of(slot),
             _ => return None,
-        };
-        (self.strings.get(callee) == b"setmetatable" && self.strings.get(*key) == b"__index").then_some(value)
+        }))
     }
 
     pub(super) fn return_statement(&mut self, values: &[Node], line: u32) {

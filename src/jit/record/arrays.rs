@@ -5,6 +5,7 @@ use super::guards::access;
 use super::{Flow, Halt, Recorder, Sym};
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
+use crate::jit::policy::Mark;
 use crate::runtime::heap::cell_size;
 use crate::runtime::table::{Entry, Extra, HASH_MULTIPLIER, Layout, NO_ARRAY, NO_EXTRA, hash_of};
 use crate::runtime::{Header, SlotId, Str, Table, Tag, Value};
@@ -82,22 +83,24 @@ impl Recorder<'_> {
             return Ok(());
         }
         let count = self.fixed_length(first, self.pc.b);
-        let (last, ends_in_nil) = (start + count as i64 - 1, self.real(first + count as i32 - 1).get().is_nil());
+        let last = start + count as i64 - 1;
         if count == 0 {
             return Ok(());
         } else if real.length() + 1 != start
             || last >= real.capacity.into()
-            || ends_in_nil
             || real.header.flags & Table::INT_HASH != 0
+            || self.is(Mark::Generic) && self.real(first + count as i32 - 1).get().is_nil()
         {
             self.flush_from(first);
             let args = [table.bits, self.b.int(start), self.address_of(first), self.b.int(count as i64)];
             self.call_setter(&helpers::SET_LIST, &args);
             return Ok(());
         }
-        let (items, length, end) = (self.slot_run(first, count), self.array_length(table), self.b.int(last));
+        let (mut items, length) = (self.slot_run(first, count), self.array_length(table));
         self.guard_with(Cond::Eq, length, start - 1, Reason::IndexOutOfBounds);
-        self.guard_nil(items[count - 1], Reason::KeyPresence);
+        // Nils at the end are left out of the array.
+        while items.pop_if(|item| self.guard_nil(*item, Reason::KeyPresence)).is_some() {}
+        let end = self.b.int(start - 1 + items.len() as i64);
         self.extend_array(table, end);
         for (index, item) in (start..).zip(items) {
             let index = self.b.int(index);

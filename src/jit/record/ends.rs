@@ -5,6 +5,7 @@
 //! assumes nothing. If the header is its own, it becomes a loop instead.
 
 use super::guards::access;
+use super::slots::ALL;
 use super::{End, Flow, Halt, Recorder};
 use crate::bytecode::MULTI;
 use crate::jit::ir::{Exit, Ref, Region, Width};
@@ -71,7 +72,7 @@ impl Recorder<'_> {
             // The frame of a generic `for`'s iterator lies over the loop's variables. If that used the real slots, they
             // cannot also go round the loop in registers.
             self.flush_from(self.in_memory_from);
-            let carried = self.materialize_from(i32::MIN);
+            let carried = self.materialize(ALL);
             self.charge_for_unmade();
             let back_edge = self.bare_exit(Reason::TraceEnd, false);
             if let Some(peeled) = self.b.clone().peel(&carried, back_edge) {
@@ -86,7 +87,7 @@ impl Recorder<'_> {
     }
 
     fn link(&mut self) {
-        self.materialize_from(i32::MIN);
+        self.materialize(ALL);
         self.charge_for_unmade();
         self.flush_from(i32::MIN);
         if let Some(top) = self.top.filter(|_| self.frame.function.proto.live(self.pc) == MULTI) {

@@ -181,7 +181,7 @@ impl Recorder<'_> {
         let seen = self.state.meta_of(value.seen).table();
         let Some((holder, offset)) = own else { return (meta, seen.map(|table| self.constant(table.into()))) };
         let bits = self.load(Region::Layout, Width::U64, holder, offset);
-        if value.seen.tag != Tag::Table {
+        if value.seen.as_table().is_none_or(|table| table.shape.has(ShapeId::WATCHED)) {
             self.guard_with(Cond::Ne.when(seen.is_some()), bits, 0, Reason::ShapeMismatch);
         }
         (meta, seen.map(|table| Sym { seen: table.into(), ..self.typed(Tag::Table, bits) }))

@@ -51,6 +51,15 @@ impl Recorder<'_> {
         Some(key)
     }
 
+    /// Whether the hash has a value under this very string or float, with the key's tag guarded if so. A probe that
+    /// finds a key is right whatever kind it is. Only one that does not would have to look further.
+    fn is_held_in_hash(&mut self, table: Sym, key: Sym) -> bool {
+        let is_held = matches!(key.seen.tag, Tag::Str | Tag::Float)
+            && !self.is(Mark::Generic)
+            && !table_of(table).get_from_hash(key.seen).is_nil();
+        is_held.then(|| self.expect_for(key, Reason::TypeTested)).is_some()
+    }
+
     /// Lua's `rawget`. The result's tag is not guarded.
     pub(super) fn raw_get(&mut self, table: Sym, key: Sym) -> Sym {
         self.expect(table);
@@ -60,6 +69,11 @@ impl Recorder<'_> {
         match self.simple_key(table, key) {
             Some(key) if key.seen.tag == Tag::Int => self.raw_item(table, key),
             Some(key) => self.hash_value(table, key),
+            None if self.is_held_in_hash(table, key) => {
+                let value = self.hash_value(table, key);
+                self.guard_nil(value, Reason::KeyPresence);
+                value
+            }
             None => {
                 let seen = self.state.raw_get(table_of(table), key.seen);
                 let bits = self.b.call(&helpers::RAW_GET, &[table.bits, key.tag, key.bits]);
@@ -209,6 +223,7 @@ impl Recorder<'_> {
         match if is_new { None } else { self.simple_key(table, key) } {
             Some(key) if key.seen.tag == Tag::Int => self.set_raw_item(table, key, value),
             Some(key) => self.set_in_hash(table, key, value),
+            None if self.is_held_in_hash(table, key) => self.set_in_hash(table, key, value),
             None => self.set_by_helper(table, key, value),
         }
     }

@@ -209,7 +209,7 @@ impl Recorder<'_> {
         self.steps.push(Step { frame: self.frame.clone(), index: self.index() as u32 });
         self.slots.forget_from(self.live_end(self.pc));
         if self.b.has_heavy_snapshots() {
-            self.materialize_from(i32::MIN);
+            self.materialize(slots::ALL);
         }
         if self.pc.shapes_met() > self.params.shapes {
             self.frame.function.mark(self.index(), Mark::Generic);

@@ -4,13 +4,15 @@
 //! Where the length keeps changing, or is great, the run stays *open*: it lies on the stack, its length is a value
 //! of the trace, and a helper moves it as a whole.
 
+use super::guards::Test;
 use super::slots::SLOT;
 use super::{Flow, Frame, Halt, Recorder, Sym};
 use crate::bytecode::MULTI;
+use crate::interp;
 use crate::jit::helpers;
 use crate::jit::ir::{Binary, Cond, Ref, Region, Width};
 use crate::jit::policy::Mark;
-use crate::runtime::RawSlot;
+use crate::runtime::{RawSlot, Value};
 use crate::stats::Reason;
 use std::mem::offset_of;
 use std::rc::Rc;
@@ -146,7 +148,9 @@ impl Recorder<'_> {
     pub(super) fn vararg(&mut self) -> Flow {
         let (pc, params) = (self.pc, i32::from(self.frame.function.function.params));
         let (to, end) = (self.at(pc.a), self.frame.base - 2);
-        let run = if let Some(slot) = self.call_slot() {
+        let run = if let Some(index) = interp::selected(self.state, pc, self.state.stack.base) {
+            vec![self.select_vararg(index)].into()
+        } else if let Some(slot) = self.call_slot() {
             let count = end - (slot + 1 + params);
             if pc.c == MULTI {
                 self.check_stack(to + count)?;
@@ -163,6 +167,34 @@ impl Recorder<'_> {
         };
         self.put_run(to, &run, pc.c);
         Ok(())
+    }
+
+    /// The value of `...` that `select` is about to pick, which is now the one at `seen`.
+    fn select_vararg(&mut self, seen: usize) -> Sym {
+        let (params, end) = (self.frame.function.function.params, self.frame.base - 2);
+        let (function, selector, total) = (self.register(self.pc.a - 2), self.register(self.pc.a - 1), self.slot(end));
+        self.expect_same(function, Reason::CalleeChanged);
+        self.expect(selector);
+        self.guard_with(Cond::Gt, selector.bits, 0, Reason::NumberRange);
+        let count = self.b.binary_with(Binary::Sub, total.bits, params.into());
+        let holds = seen < total.seen.bits as usize - usize::from(params);
+        let is_there =
+            self.guard_test(Test { cond: Cond::Le, left: selector.bits, right: count, holds }, Reason::CountMismatch);
+        // Counted back from the end of `...`.
+        let distance = self.b.binary(Binary::Sub, count, selector.bits);
+        let value = match self.b.constant(distance) {
+            _ if !is_there => self.constant(Value::NIL),
+            Some(distance) => self.slot(end - 1 - distance as i32),
+            None => {
+                self.write_back(self.frame.call_slot.map_or(end, |slot| slot + 1)..end);
+                let address = self.slots_from(end - 1, Binary::Sub, distance);
+                let offsets = [offset_of!(RawSlot, word), offset_of!(RawSlot, bits)];
+                self.load_value(Region::Volatile, address, offsets, Value::NIL)
+            }
+        };
+        let one = self.constant(1.into());
+        self.set(self.pc.a - 1, one);
+        value
     }
 
     /// Guards that the stack reaches `size` slots past `address`, which now lies at most `seen` above the frame base.

@@ -4,7 +4,9 @@ use super::{Recorder, Sym};
 use crate::bytecode::MULTI;
 use crate::jit::ir::{Access, Binary, Ref, Region, SlotState, Width};
 use crate::runtime::{Link, Pc, RawSlot, Slot, Tag, Value};
+use std::ops::Range;
 
+pub const ALL: Range<i32> = i32::MIN..i32::MAX;
 pub const SLOT: i32 = size_of::<RawSlot>() as i32;
 
 /// The slots that the trace has touched, in order of index.
@@ -137,21 +139,28 @@ impl Recorder<'_> {
         self.slots.0[..self.slots.0.partition_point(|slot| slot.index < end)].iter().map(trim).collect()
     }
 
-    /// Allocates the unmade objects in the dirty slots from `first` on.
-    pub(super) fn materialize_from(&mut self, first: i32) -> Vec<SlotState> {
-        let dirty = self.live_slots(i32::MAX).into_iter().filter(|slot| slot.dirty && slot.index >= first);
+    /// Allocates the unmade objects in the dirty ones of these slots.
+    pub(super) fn materialize(&mut self, indexes: Range<i32>) -> Vec<SlotState> {
+        let dirty = self.live_slots(indexes.end).into_iter().filter(|slot| slot.dirty && slot.index >= indexes.start);
         dirty.map(|slot| slot.map(|part| self.b.materialize(part))).collect()
     }
 
-    /// Writes the slots from `first` on to the stack, and forgets them.
-    pub(super) fn flush_from(&mut self, first: i32) {
-        for SlotState { index, tag, bits, word, .. } in self.materialize_from(first) {
+    /// Makes the stack hold these slots.
+    pub(super) fn write_back(&mut self, indexes: Range<i32>) {
+        for slot @ SlotState { index, tag, bits, word, .. } in self.materialize(indexes) {
             if bits.is_some() {
                 self.b.store(stack(Width::U64, index, 0), self.b.base, Ref::NONE, bits);
             }
             let (width, value) = if word.is_some() { (Width::U64, word) } else { (Width::U8, tag) };
             self.b.store(stack(width, index, 8), self.b.base, Ref::NONE, value);
+            self.slots.put(SlotState { dirty: false, ..slot });
+            (self.snapshot, self.in_memory_from) = (None, self.in_memory_from.min(index));
         }
+    }
+
+    /// Writes the slots from `first` on to the stack, and forgets them.
+    pub(super) fn flush_from(&mut self, first: i32) {
+        self.write_back(first..i32::MAX);
         self.slots.forget_from(first);
         (self.snapshot, self.in_memory_from) = (None, self.in_memory_from.min(first));
     }

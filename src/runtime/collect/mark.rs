@@ -49,7 +49,15 @@ impl Collector<'_> {
                 _ => heap.mark_memory(value.bits as usize, 0),
             }
             self.scan(value);
+            if !self.awaited.is_empty() {
+                self.release(value);
+            }
         }
+    }
+
+    #[cold]
+    fn release(&mut self, key: Value) {
+        self.reached.extend(self.awaited.remove(&key.bits).unwrap_or_default());
     }
 
     #[inline(never)]

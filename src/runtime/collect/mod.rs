@@ -9,6 +9,7 @@ mod weak;
 use super::heap::Pause;
 use super::{Gc, Interrupt, State, Table, Value};
 use mark::STRETCH;
+use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,8 @@ struct Collector<'a> {
     unfinished: Vec<(Gc<Table>, usize)>,
     weak_values: Vec<Gc<Table>>,
     weak_keys: Vec<Gc<Table>>,
+    /// By the address of each weak key that has not been reached, the values that it would keep alive.
+    awaited: FxHashMap<u64, Vec<Value>>,
     /// Tables whose hash still names the object keys of deleted entries.
     with_deleted_keys: Vec<Gc<Table>>,
     stack_bytes: usize,
@@ -72,6 +75,7 @@ impl State {
             unfinished: Vec::new(),
             weak_values,
             weak_keys,
+            awaited: FxHashMap::default(),
             with_deleted_keys,
             stack_bytes: 0,
             weak_bytes: 0,

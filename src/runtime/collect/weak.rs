@@ -4,30 +4,33 @@ use super::Collector;
 use crate::runtime::{Assumption, Tag, Value};
 
 impl Collector<'_> {
-    /// Marks the values of weak keys that are alive, until that finds no more. Passes go in turns forwards and
-    /// backwards, which finishes a chain in either direction at once.
+    /// Marks the values of weak keys that are alive, until that finds no more. A pass or two usually does it. If not,
+    /// the values that are left wait for their keys, so a long chain takes linear time in whatever order it lies.
     pub(super) fn converge(&mut self) {
         self.drain();
-        for backwards in [false, true].into_iter().cycle() {
-            let (mut found, mut next) = (false, 0);
-            while let Some(&table) = self.weak_keys.get(next) {
-                let count = table.extra.count as usize;
-                for entry in
-                    (0..count).map(|index| table.extra.entry(if backwards { count - 1 - index } else { index }))
-                {
-                    let (heap, value) = (&self.state.heap, entry.place().get());
-                    if heap.is_dead(value) && !heap.is_dead(entry.key()) {
-                        self.mark(value);
-                        self.drain();
-                        found = true;
-                    }
-                }
-                next += 1;
-            }
-            if !found {
-                break;
-            }
+        if self.pass(false) && self.pass(false) {
+            self.pass(true);
+            self.awaited.clear();
         }
+    }
+
+    /// Says whether it has marked anything.
+    fn pass(&mut self, is_last: bool) -> bool {
+        let (mut found, mut next) = (false, 0);
+        while let Some(&table) = self.weak_keys.get(next) {
+            for entry in table.extra.all_entries() {
+                let (heap, value) = (&self.state.heap, entry.place().get());
+                if heap.is_dead(value) && !heap.is_dead(entry.key()) {
+                    self.mark(value);
+                    self.drain();
+                    found = true;
+                } else if is_last && heap.is_dead(value) {
+                    self.awaited.entry(entry.key_bits).or_default().push(value);
+                }
+            }
+            next += 1;
+        }
+        found
     }
 
     pub(super) fn clear_values(&mut self, first: usize) {

@@ -33,7 +33,7 @@ impl Gc<Table> {
             Ok(())
         } else if key == self.length() + 1 {
             if value.is_nil() || self.try_push(value) { Ok(()) } else { self.push(heap, value) }
-        } else if self.may_restore(key) && !value.is_nil() && self.extra.find_identical(key.into()).is_none() {
+        } else if self.may_bridge(key) && !value.is_nil() && self.extra.find_identical(key.into()).is_none() {
             self.widen(heap, key as usize)?;
             self.item_place(key as usize).set(value);
             self.settle(heap)

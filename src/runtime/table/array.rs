@@ -8,10 +8,16 @@ const MAX_CAPACITY: usize = 1 << 31;
 /// From this length on, an array is checked for holes before it grows. A queue would otherwise grow for ever.
 const SPARSE_CHECK: u32 = 1024;
 /// Opening and closing a longer row of holes for one item would take too long.
-const MAX_RESTORED_GAP: i64 = 100;
+const MAX_BRIDGED_GAP: i64 = 100;
 
 pub(super) fn size(capacity: usize) -> usize {
     capacity * 9
+}
+
+#[inline(never)]
+fn leading_nils(tags: &[u8]) -> usize {
+    let whole = 16 * tags.as_chunks::<16>().0.iter().take_while(|&&chunk| chunk == [0; 16]).count();
+    whole + tags[whole..].iter().take_while(|&&tag| tag == 0).count()
 }
 
 impl Gc<Table> {
@@ -88,7 +94,7 @@ impl Gc<Table> {
 
     /// Stores `value`, which is not nil, at `len + 1`. Keys that then adjoin the array move in from the hash.
     pub(super) fn push(mut self, heap: &mut Heap, mut value: Value) -> Result<()> {
-        if self.len + 1 >= self.capacity && self.len >= SPARSE_CHECK && self.count_items() < self.len as usize / 4 {
+        if self.len + 1 >= self.capacity && self.len >= SPARSE_CHECK && self.count_items() < self.len as usize / 5 {
             let key = self.length() + 1;
             self.spill(heap)?;
             return self.set_int(heap, key, value);
@@ -107,8 +113,23 @@ impl Gc<Table> {
         }
     }
 
+    /// The tags of the items from 1 on. That of nil is 0.
+    #[inline(always)]
+    fn item_tags<'a>(self) -> &'a [u8] {
+        // SAFETY: there are `len` tags after that of item 0, and the callers use them at once.
+        unsafe { std::slice::from_raw_parts(self.tags().add(1).cast(), self.len as usize) }
+    }
+
     pub(super) fn count_items(self) -> usize {
-        (1..=self.len as usize).filter(|&index| !self.item_place(index).get().is_nil()).count()
+        self.item_tags().iter().filter(|&&tag| tag != 0).count()
+    }
+
+    /// The first index above `index` that has an item.
+    #[inline(always)]
+    pub(super) fn item_after(self, index: usize) -> Option<usize> {
+        let tags = self.item_tags().get(index..)?;
+        let skipped = if *tags.first()? == 0 { leading_nils(tags) } else { 0 };
+        (skipped < tags.len()).then_some(index + 1 + skipped)
     }
 
     /// Moves the items of a mostly empty array to the hash.
@@ -135,15 +156,15 @@ impl Gc<Table> {
         let before = self.len;
         self.trim();
         if self.len + 1 < before {
-            self.header.flags |= Table::COLLAPSED;
+            self.header.flags |= Table::HAS_HOLES;
         }
     }
 
-    /// Whether `key`, which lies past the end, may be an item that is being put back. Backtracking does that inside
-    /// `pairs`, which would lose its place if the item went to the hash.
-    pub(super) fn may_restore(self, key: i64) -> bool {
-        let end = i64::from(self.capacity).min(self.length() + MAX_RESTORED_GAP);
-        self.header.flags & Table::COLLAPSED != 0 && (1..end).contains(&key)
+    /// Whether `key`, which lies past the end, is to join an array that is known to have holes. It may be an item that
+    /// backtracking puts back inside `pairs`, which would lose its place if the item went to the hash.
+    pub(super) fn may_bridge(self, key: i64) -> bool {
+        let end = i64::from(self.capacity).min(self.length() + MAX_BRIDGED_GAP);
+        self.header.flags & Table::HAS_HOLES != 0 && (1..end).contains(&key)
     }
 
     /// Lengthens the array to `len` items. The new ones are taken from the hash, or else nil. Call [`Self::settle`]

@@ -14,6 +14,7 @@ use crate::runtime::{Error, Gc, Heap, Result, Str, Tag, Value};
 /// Keys other than strings hash to the top half of their payload times this.
 pub const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const MAX_ENTRIES: usize = 1 << 29;
+const LONG_ARRAY: usize = 4096;
 /// There are this many buckets for each entry, since a search that has to follow a chain mispredicts its branches.
 const SPREAD: usize = 2;
 
@@ -223,11 +224,12 @@ impl Gc<Table> {
     }
 
     /// Lengthens the array to the largest power of two that would be more than half full,
-    /// so that tables filled backwards or out of order become arrays too. Says whether it now covers `key`.
-    fn grow_array_for(self, heap: &mut Heap, key: i64) -> Result<bool> {
+    /// so that tables filled backwards or out of order become arrays too. For a long one a quarter is enough, which
+    /// still takes less memory than the hash. Says whether it now covers `key`.
+    fn grow_array_for(mut self, heap: &mut Heap, key: i64) -> Result<bool> {
         let keys = self.extra.live_entries().filter_map(|entry| entry.key().as_int()).chain([key]);
         // No array that reaches past this would be full enough.
-        let most = (2 * (self.length() + i64::from(self.extra.count) + 1)).min(1 << 30);
+        let most = (4 * (self.length() + i64::from(self.extra.count) + 1)).min(1 << 30);
         let mut by_power = [0u32; 31];
         for key in keys.filter(|key| (1..=most).contains(key)) {
             by_power[(key as u64).next_power_of_two().ilog2() as usize] += 1;
@@ -236,7 +238,7 @@ impl Gc<Table> {
         let best = |mut filled: usize| {
             let dense = by_power.iter().enumerate().filter(|&(power, &count)| {
                 filled += count as usize;
-                count > 0 && filled > (1 << power) / 2
+                count > 0 && filled > (1 << power) / if 1 << power < LONG_ARRAY { 2 } else { 4 }
             });
             dense.map(|(power, _)| 1usize << power).fold(0, usize::max)
         };
@@ -247,6 +249,7 @@ impl Gc<Table> {
             return Ok(false);
         }
         self.widen(heap, len)?;
+        self.header.flags |= if len < LONG_ARRAY { 0 } else { Table::HAS_HOLES };
         let covered = (1..=len as i64).contains(&key);
         if !covered {
             self.settle(heap)?;

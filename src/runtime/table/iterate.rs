@@ -22,11 +22,8 @@ impl State {
     #[inline]
     pub fn next_after(&self, table: Gc<Table>, Position(mut position): Position) -> Option<(Position, Value, Value)> {
         if position < Position::SLOTS {
-            for index in position as usize + 1..=table.len as usize {
-                let value = table.item_place(index).get();
-                if !value.is_nil() {
-                    return Some((Position(index as u64), (index as i64).into(), value));
-                }
+            if let Some(index) = table.item_after(position as usize) {
+                return Some((Position(index as u64), (index as i64).into(), table.item_place(index).get()));
             }
             position = Position::SLOTS;
             let value = table.item_place(0).get();

@@ -51,8 +51,8 @@ impl Table {
     pub const INT_HASH: u8 = 2;
     /// Counts, in two bits, its uses as a metatable while it was not watched.
     pub(super) const USE: u8 = 4;
-    /// Removing the last item has shortened the array by the holes before it too.
-    const COLLAPSED: u8 = 16;
+    /// The array has had holes, so the script cannot be counting on which border `#` picks.
+    const HAS_HOLES: u8 = 16;
 }
 
 /// What most tables do without.

@@ -96,6 +96,8 @@ pub struct Watched {
     pub absent_events: u32,
     /// The field cache holds something that a new key here would falsify.
     pub cached: bool,
+    /// How often it has been given another metatable.
+    pub meta_changes: u32,
 }
 
 impl Shape {

@@ -83,7 +83,12 @@ fn find_plain(text: &[u8], needle: &[u8]) -> Option<usize> {
     let Some((&first, others)) = needle.split_first() else { return Some(0) };
     let mut at = 0;
     for _ in 0..TRIES {
-        at += memchr::memchr(first, &text[at..])? + 1;
+        let rest = &text[at..];
+        at += 1 + if rest.len() < 16 {
+            rest.iter().position(|&byte| byte == first)
+        } else {
+            memchr::memchr(first, rest)
+        }?;
         if others.is_empty() || text[at..].starts_with(others) {
             return Some(at - 1);
         }
