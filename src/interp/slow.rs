@@ -237,8 +237,7 @@ impl State {
 
     /// Takes the variable in `slot` off the list of open ones, and gives the call that closes it.
     pub(super) fn next_to_close(&mut self, slot: Slot, error: Value) -> Option<MetaCall> {
-        let index = slot.since(self.stack.start);
-        let (_, value) = self.thread.closing.pop_if(|(open, _)| *open == index)?;
+        let value = self.take_open_variable(slot)?;
         Some(MetaCall::binary(self.metamethod(value, Event::Close), value, error))
     }
 

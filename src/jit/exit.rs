@@ -13,6 +13,12 @@ use std::sync::atomic::Ordering::Relaxed;
 /// How many bytes of objects that were never made count towards a collection at a time.
 const UNMADE_BYTES: usize = 256 << 10;
 
+/// Whether nothing has to be done after such an exit but to see whether it has become hot.
+pub fn only_warms_up(reason: Reason) -> bool {
+    use Reason::*;
+    !matches!(reason, TraceEnd | Interpreted | LibraryFailed | Invalidated | Forced | GcDue | StackGrew)
+}
+
 impl Jit {
     /// Generated code has come out with the exit `number`.
     #[inline(always)]
@@ -68,6 +74,9 @@ impl Jit {
 
     fn go_on(&mut self, state: &mut State, id: TraceId, exit: ExitId) -> Result<Next> {
         match self.traces[id as usize].exit_states[exit as usize].reason {
+            reason if only_warms_up(reason) && self.is_exit_hot(state, id, exit) => {
+                return self.compile_side(state, id, exit);
+            }
             Reason::TraceEnd => {
                 return Ok(Next::Arrive(self.traces[id as usize].target.expect("it is connected")));
             }
@@ -86,8 +95,7 @@ impl Jit {
             Reason::StackGrew => {
                 _ = state.grow_ahead(state.stack.limit.since(state.stack.base.min(state.stack.limit)) + 1)
             }
-            _ if self.is_exit_hot(state, id, exit) => return self.compile_side(state, id, exit),
-            _ => {}
+            reason => debug_assert!(only_warms_up(reason)),
         }
         Ok(Next::Interpret)
     }

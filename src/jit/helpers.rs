@@ -164,10 +164,7 @@ helpers! {
         state.thread.closing.push((slot.since(state.stack.start), Value::new(tag, value)));
         1
     }
-    CLOSE_VARIABLE: Reads fn close_variable([state] slot: Slot) -> i64 {
-        let index = slot.since(state.stack.start);
-        state.thread.closing.pop_if(|(open, _)| *open == index).is_some().into()
-    }
+    CLOSE_VARIABLE: Reads fn close_variable([state] slot: Slot) -> i64 { state.take_open_variable(slot).is_some().into() }
     /// Whether a `<close>` variable is open at or above this slot.
     HAS_OPEN_VARIABLES: Reads fn has_open_variables([state] from: Slot) -> i64 {
         state.thread.closing.last().is_some_and(|&(index, _)| index >= from.since(state.stack.start)).into()

@@ -61,9 +61,7 @@ impl Recipe {
             (class, object.fields.iter().map(|&(access, field)| (access, source(field))).collect())
         });
         let dirty = snapshot.slots.iter().filter(|slot| slot.dirty);
-        let slots = dirty.map(|slot| {
-            (slot.index, source(slot.bits), source(if slot.word.is_some() { slot.word } else { slot.tag }))
-        });
+        let slots = dirty.map(|slot| (slot.index, source(slot.bits), source(slot.word_or_tag())));
         Recipe {
             objects: objects.collect(),
             slots: slots.collect(),

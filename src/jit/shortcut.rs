@@ -6,6 +6,7 @@
 
 use super::Jit;
 use super::emit::{Address, Loc, Mach, Operand, Registers};
+use super::exit::only_warms_up;
 use super::ir::{Binary, ExitId, Ref};
 use super::trace::{Home, Trace, TraceId};
 use crate::runtime::{RawSlot, Stack, State};
@@ -47,8 +48,8 @@ fn operations(trace: &Trace, exit: ExitId, registers: &Registers) -> Option<Vec<
     let location = |name: Ref| if let Home::At(loc, _) = trace.homes.get(name.index())? { Some(*loc) } else { None };
     let mut stores = Vec::new();
     for slot in snapshot.slots.iter().filter(|slot| slot.dirty) {
-        let word = if slot.word.is_some() { slot.word } else { slot.tag };
-        for (part, offset) in [(slot.bits, offset_of!(RawSlot, bits)), (word, offset_of!(RawSlot, word))] {
+        for (part, offset) in [(slot.bits, offset_of!(RawSlot, bits)), (slot.word_or_tag(), offset_of!(RawSlot, word))]
+        {
             let to = Address::word(registers.base, slot_offset(slot.index) + offset as i32);
             stores.extend(location(part).map(|from| (to, from)));
         }
@@ -76,15 +77,7 @@ fn operations(trace: &Trace, exit: ExitId, registers: &Registers) -> Option<Vec<
         ops.push(Mach::Binary { op: Binary::Add, to: carrier, left: registers.base, right });
         ops.push(Mach::Store { to: field(offset), from: Operand::Reg(carrier) });
     }
-    let flags = match exit_state.reason {
-        Reason::Interpreted
-        | Reason::LibraryFailed
-        | Reason::Invalidated
-        | Reason::Forced
-        | Reason::GcDue
-        | Reason::StackGrew => REBUILT,
-        _ => REBUILT | ROUTINE,
-    };
+    let flags = if only_warms_up(exit_state.reason) { REBUILT | ROUTINE } else { REBUILT };
     ops.push(Mach::Count(&raw const exit_state.count as usize));
     ops.push(Mach::Return((trace.first_exit + u32::from(exit)) | flags));
     Some(ops)

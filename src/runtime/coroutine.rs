@@ -129,6 +129,12 @@ impl State {
         Ok(to)
     }
 
+    /// Takes the variable in `slot` off the list of open ones, if it is the innermost, and gives its value.
+    pub fn take_open_variable(&mut self, slot: Slot) -> Option<Value> {
+        let index = slot.since(self.stack.start);
+        self.thread.closing.pop_if(|(open, _)| *open == index).map(|(_, value)| value)
+    }
+
     /// Forbids yields until [`Self::allow_yields`] is called for the same frame, or an error leaves it.
     pub fn forbid_yields(&mut self, base: Slot) {
         if self.thread.barrier == 0 {

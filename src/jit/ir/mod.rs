@@ -221,6 +221,11 @@ pub struct SlotState {
 }
 
 impl SlotState {
+    /// What goes beside the payload: the tag, with the link if there is one.
+    pub fn word_or_tag(self) -> Ref {
+        if self.word.is_some() { self.word } else { self.tag }
+    }
+
     pub fn map(self, mut change: impl FnMut(Ref) -> Ref) -> SlotState {
         let [tag, bits, word] = [self.tag, self.bits, self.word].map(|part| part.map(&mut change));
         SlotState { tag, bits, word, ..self }

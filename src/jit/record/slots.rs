@@ -147,12 +147,12 @@ impl Recorder<'_> {
 
     /// Makes the stack hold these slots.
     pub(super) fn write_back(&mut self, indexes: Range<i32>) {
-        for slot @ SlotState { index, tag, bits, word, .. } in self.materialize(indexes) {
+        for slot @ SlotState { index, bits, word, .. } in self.materialize(indexes) {
             if bits.is_some() {
                 self.b.store(stack(Width::U64, index, 0), self.b.base, Ref::NONE, bits);
             }
-            let (width, value) = if word.is_some() { (Width::U64, word) } else { (Width::U8, tag) };
-            self.b.store(stack(width, index, 8), self.b.base, Ref::NONE, value);
+            let width = if word.is_some() { Width::U64 } else { Width::U8 };
+            self.b.store(stack(width, index, 8), self.b.base, Ref::NONE, slot.word_or_tag());
             self.slots.put(SlotState { dirty: false, ..slot });
             (self.snapshot, self.in_memory_from) = (None, self.in_memory_from.min(index));
         }
