@@ -140,3 +140,13 @@ fn the_deepest_nesting_fits_an_ordinary_thread() {
         object = setmetatable({}, {__tostring = dive}) dive()";
     assert!(std::thread::spawn(move || message(vm().run("dive", source))).join().unwrap().contains("stack overflow"));
 }
+
+#[test]
+fn the_traces_of_chunks_that_have_died_do_not_pile_up() {
+    let options = Options { stress: vec!["eager".into()], ..Options::default() };
+    let mut vm = Vm::new(options).unwrap();
+    vm.run("test", "for i = 1, 25000 do load('for i = 1, 3 do end')() if i % 2000 == 0 then collectgarbage() end end")
+        .unwrap();
+    let kept = vm.jit().unwrap().traces.len();
+    assert!((1..20_000).contains(&kept), "{kept}");
+}

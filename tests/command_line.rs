@@ -177,6 +177,15 @@ fn output_keeps_its_order_with_errors_and_commands() {
 }
 
 #[test]
+fn input_that_has_not_been_read_is_left_for_other_programs() {
+    let unbuffered = "io.stdin:setvbuf 'no' print(io.read()) os.execute 'cat'";
+    assert_eq!(finish(common::offramp().args(["-e", unbuffered]), "one\ntwo\n"), prints("one\ntwo\n"));
+    let mut input = std::fs::File::open(folder("unread", &[(b"input", b"one\ntwo\n")]).join("input")).unwrap();
+    assert!(common::offramp().args(["-e", "io.read()"]).stdin(input.try_clone().unwrap()).status().unwrap().success());
+    assert_eq!(std::io::read_to_string(&mut input).unwrap(), "two\n");
+}
+
+#[test]
 fn a_prompt_is_seen_before_the_answer_is_awaited() {
     let (mut child, mut output) = start("io.write('ready\\n') print(io.read('n') * 2)");
     child.stdin.take().unwrap().write_all(b"21\n").unwrap();

@@ -97,6 +97,27 @@ fn a_profile_is_folded_stacks_with_inlined_frames() {
 }
 
 #[test]
+fn a_profile_has_the_callers_that_no_trace_has_inlined() {
+    let script = "local function work(...) local x = 1 for i = 1, ... do x = x * 7 ~ i end return x end
+        local function first(trips) return 1 + work(trips) end
+        local function second(trips) table.sort({ 1, 2 }, function() work(trips) end) end
+        local function task(trips) coroutine.yield() return 1 + first(trips) end
+        first(N) pcall(second, N)
+        local resume = coroutine.wrap(task) resume(N) resume()";
+    for (jit, trips) in [("--jit=on", "N = 1e8"), ("--jit=off", "N = 1e7")] {
+        let profile =
+            errors(&[jit, "--jit-profile=/dev/stderr", "-e", trips, "-e", script]).replace("(command line):", "");
+        for stack in [
+            "main chunk (5);first (2);work (1);[",
+            "main chunk (5);second (3);function <3> (3);work (1);[",
+            "task (4);first (2);work (1);[",
+        ] {
+            assert!(profile.lines().any(|line| line.starts_with(stack)), "{stack} is not in {profile}");
+        }
+    }
+}
+
+#[test]
 fn a_profile_names_interpreted_functions_that_have_died() {
     let script = r"for _, name in ipairs { '=first', '=second' } do
         load('local x = 1\nfor i = 1, 1e7 do x = x * 7 ~ i end', name)()

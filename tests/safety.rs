@@ -42,6 +42,18 @@ fn running_out_of_memory_can_be_caught() {
 }
 
 #[test]
+fn a_script_that_is_out_of_memory_can_let_go_of_it() {
+    run(r#"
+        local kept
+        local function fill() while true do kept = { kept } end end
+        for _ = 1, 3 do
+          assert(select(2, pcall(fill)) == "not enough memory" and #("x"):rep(1000) == 1000)
+          kept = nil
+        end
+        for _ = 1, 20 do assert(not pcall(fill)) end"#);
+}
+
+#[test]
 fn c_modules_are_refused_by_name() {
     run(r#"
         package.path, package.cpath = "", "/dev/null"

@@ -146,7 +146,8 @@ impl ReportArgs {
                 _ if samples => Detail::Time,
                 _ => Detail::Traces,
             };
-            vm.watch(Watch { detail, samples, listings, pages, target: self.jit_dump_target, listener });
+            let callers = pages || self.jit_profile.is_some();
+            vm.watch(Watch { detail, samples, callers, listings, pages, target: self.jit_dump_target, listener });
         }
         Ok(reports)
     }

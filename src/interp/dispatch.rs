@@ -212,9 +212,9 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
                 mark::<MODE>(state, Phase::Library);
                 let count = state.run_native(native, function, top)?;
                 mark::<MODE>(state, Phase::Interpreter);
-                observed.inspect(|&proto| state.activity.enter(proto));
                 let function = state.stack.base.below(1);
                 base = function.below(link.offset().into());
+                observed.inspect(|&proto| state.activity.enter(proto, base));
                 state.place_results(function, state.stack.top.below(count), count, pc.c);
                 if state.heap.interrupt.pending() != 0 {
                     pc = pc.offset(1);
@@ -520,7 +520,9 @@ pub(super) fn run<const MODE: u8>(state: &mut State) -> Result<Stop> {
 /// The function that runs at `base`, if this loop is observed.
 #[inline(always)]
 fn observe<const MODE: u8>(state: &State, base: Slot) -> Option<Gc<Proto>> {
-    matches!(MODE, SAMPLED | COUNTING).then(|| closure_at(base).proto).inspect(|&proto| state.activity.enter(proto))
+    matches!(MODE, SAMPLED | COUNTING)
+        .then(|| closure_at(base).proto)
+        .inspect(|&proto| state.activity.enter(proto, base))
 }
 
 #[inline(always)]
@@ -534,7 +536,7 @@ fn mark<const MODE: u8>(state: &State, phase: Phase) {
 #[inline(always)]
 pub fn count(state: &State, base: Slot, pc: Pc) {
     let proto = closure_at(base).proto;
-    state.activity.enter(proto);
+    state.activity.enter(proto, base);
     proto.note_running(pc);
     proto.counters.count(pc);
 }

@@ -174,7 +174,8 @@ impl State {
                 self.collect(Collection::Major);
             }
             self.run_finalizers()?;
-            if self.is_over_limit() {
+            // A `pcall` that is unwinding would only catch the error again.
+            if self.runs_out_of_memory() && self.stack.pc.op != crate::bytecode::Op::Unwind {
                 return Err(Error::out_of_memory());
             }
         }

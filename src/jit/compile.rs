@@ -1,6 +1,6 @@
 //! From a hot place or a hot exit to linked machine code.
 
-use super::emit::{self, Counters, Loc, Mach, Request};
+use super::emit::{self, Counters, Loc, Mach, Request, ShownFrame};
 use super::ir::{ExitId, Ir, Op};
 use super::link::{EntryId, EntryKind};
 use super::observe::{Counter, Detail, Probes};
@@ -9,7 +9,7 @@ use super::record::{End, Inheritance, Place, Plan, Recorder, Recording, Start};
 use super::regalloc::Role;
 use super::trace::{Details, ExitState, Home, Origin, Trace, TraceId};
 use super::{Jit, Next, opt};
-use crate::runtime::{Result, State};
+use crate::runtime::{RawSlot, Result, State};
 use crate::stats::{Limit, Phase, Reason};
 use std::mem::take;
 use std::sync::atomic::Ordering::Relaxed;
@@ -191,6 +191,11 @@ impl Jit {
         };
         debug_assert!(parent.is_none_or(|(parent, exit)| parent.hands_over(exit, params)));
         let (ir, root) = (&recording.ir, parent.map_or(id, |(parent, _)| parent.root));
+        let shown_frame = match recording.steps[0].frame.chain().last() {
+            _ if !self.journal.watch.callers => ShownFrame::Never,
+            Some(outermost) if parent.is_none() => ShownFrame::At(outermost.base * size_of::<RawSlot>() as i32),
+            _ => ShownFrame::IfMoved,
+        };
         let lowered = emit::lower(&Request {
             ir,
             registers: self.registers,
@@ -198,6 +203,7 @@ impl Jit {
             params,
             first_exit,
             counters: (self.is_observed && self.journal.watch.detail >= Detail::Brief).then_some(counters),
+            shown_frame,
         });
         let Some(lowered) = lowered else {
             self.note_limit(Limit::SpillSlots, recording.steps[0].clone());

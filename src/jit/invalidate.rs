@@ -11,6 +11,10 @@ use crate::runtime::{Assumption, Interrupt, Location, State};
 use crate::stats::Invalidation;
 use rustc_hash::FxHashMap;
 
+/// Only dropping every trace frees the memory of dead ones. That is done when they outnumber the living by far, and
+/// by this many at least.
+const MOST_DEAD: usize = 10_000;
+
 /// One invalidation, for reports.
 pub struct Dropped {
     pub subject: Subject,
@@ -88,7 +92,7 @@ impl Jit {
     }
 
     fn living(&self) -> impl Iterator<Item = TraceId> {
-        (0..).zip(&self.traces).filter(|(_, trace)| trace.is_alive).map(|(id, _)| id)
+        (0..).zip(&self.traces).skip(self.first_in_memory).filter(|(_, trace)| trace.is_alive).map(|(id, _)| id)
     }
 
     /// Traces hold their strings, which nothing else can tell. They do not keep any other object alive.
@@ -100,7 +104,10 @@ impl Jit {
                 || dependencies.shapes.iter().any(|&shape| state.shapes.was_freed(shape))
         };
         self.drop_for(state, self.living().filter(has_died).collect(), Invalidation::ConstantCollected);
-        for trace in &self.traces {
+        if self.traces.len() - self.first_in_memory > MOST_DEAD + 5 * self.living().count() {
+            self.drop_all(state);
+        }
+        for trace in &self.traces[self.first_in_memory..] {
             trace
                 .dependencies
                 .constants
@@ -133,6 +140,7 @@ impl Jit {
             self.recipes.clear();
             self.dependents.clear();
         }
+        self.first_in_memory = self.traces.len();
     }
 
     pub(super) fn drop_at_random(&mut self, state: &State) {

@@ -67,6 +67,8 @@ pub struct Jit {
     pub functions: Functions,
     pub entries: Entries,
     pub traces: Vec<Trace>,
+    /// The first of them since code memory was last emptied.
+    first_in_memory: usize,
     /// The trace of each exit number.
     exit_owners: Vec<TraceId>,
     /// By exit number, for those that have been taken.
@@ -116,6 +118,7 @@ impl Jit {
             functions: Functions::default(),
             entries: Entries::default(),
             traces: Vec::new(),
+            first_in_memory: 0,
             exit_owners: vec![TraceId::MAX; FIRST_EXIT],
             recipes: Vec::new(),
             made: Vec::new(),

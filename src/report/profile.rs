@@ -1,6 +1,6 @@
 //! Time for other tools to show: folded stacks for flame graphs, and the names of traces for Linux `perf`.
 
-use crate::stats::{Event, Phase, Report};
+use crate::stats::{Event, Phase, Report, StackFrame};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -22,12 +22,17 @@ fn plain(name: &str) -> String {
 
 /// A line for each stack: its frames from the outermost, what was being done there, and the microseconds.
 pub fn write_folded(report: &Report, mut file: impl Write) -> io::Result<()> {
-    let mut totals = BTreeMap::<String, f64>::new();
+    let frame = |frame: &StackFrame| plain(&format!("{} ({})", frame.function, frame.at));
+    let (names, mut totals): (Vec<_>, _) =
+        (report.timing.frames.iter().map(frame).collect(), BTreeMap::<_, f64>::new());
     for stack in &report.timing.stacks {
-        let frames: String = stack.frames.iter().map(|(name, at)| plain(&format!("{name} ({at})")) + ";").collect();
-        *totals.entry(format!("{frames}[{}]", phase_name(stack.phase))).or_default() += stack.seconds;
+        let frames: Vec<_> = stack.frames.iter().map(|&index| &names[index as usize]).collect();
+        *totals.entry((frames, phase_name(stack.phase))).or_default() += stack.seconds;
     }
-    totals.iter().try_for_each(|(stack, seconds)| writeln!(file, "{stack} {:.0}", 1e6 * seconds))?;
+    for ((frames, phase), seconds) in totals {
+        frames.iter().try_for_each(|name| write!(file, "{name};"))?;
+        writeln!(file, "[{phase}] {:.0}", 1e6 * seconds)?;
+    }
     file.flush()
 }
 

@@ -1,6 +1,6 @@
 //! What a VM is busy with, kept where a sampler's signal handler can read it. Each update is one plain store.
 
-use super::{Gc, Heap, Proto, Visibility};
+use super::{Gc, Heap, Proto, Slot, Visibility};
 use crate::bytecode::{Chunk, Function};
 use crate::stats::Phase;
 use std::rc::Rc;
@@ -28,6 +28,8 @@ pub struct Activity {
     pub traces: AtomicU32,
     /// The script's function that the interpreter was last in, or 0 if that has died. It knows its own instruction.
     proto: AtomicU64,
+    /// The base of that function's frame or, in a trace, of the outermost frame that the trace knows.
+    pub frame: AtomicUsize,
     /// The machine's stack pointer when a trace was last entered.
     pub stack: AtomicUsize,
 }
@@ -44,9 +46,10 @@ impl Activity {
 
     /// The interpreter goes on in `proto`. Time in a library function counts towards the line that called it.
     #[inline(always)]
-    pub fn enter(&self, proto: Gc<Proto>) {
+    pub fn enter(&self, proto: Gc<Proto>, base: Slot) {
         if proto.visibility == Visibility::Script {
             self.proto.store(proto.bits(), Relaxed);
+            self.frame.store(base.0.addr(), Relaxed);
         }
     }
 

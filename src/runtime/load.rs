@@ -103,6 +103,7 @@ impl State {
         };
         let proto = self.heap.new_boxed(proto, 0);
         self.give_counts(proto);
+        self.observer.iter().for_each(|observer| observer.note_loaded(proto));
         self.heap.charge(proto.size());
         Ok(proto)
     }

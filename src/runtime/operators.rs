@@ -199,6 +199,8 @@ impl State {
             let unreachable = if step > 0 { bound < i64::MIN as f64 } else { bound >= i64::MAX as f64 };
             let limit = match limit.to_int() {
                 Some(limit) => limit,
+                // To the reference, NaN is below every integer.
+                None if bound.is_nan() && step < 0 => i64::MIN,
                 None if bound.is_nan() || unreachable => return Ok(None),
                 None => rounded as i64,
             };

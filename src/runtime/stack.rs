@@ -12,6 +12,7 @@
 
 use super::{Error, Fault, Frame, Gc, MAX_NESTING, Pc, Proto, Result, State, Tag, Value};
 use crate::bytecode::{Instr, MULTI, Op};
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 /// Slots that are always there beyond the limit: for a metamethod's arguments, a native function's results, and
 /// the small frames that a trace inlines.
@@ -181,7 +182,12 @@ impl Link {
 
     #[inline(always)]
     pub fn site(self) -> Pc {
-        Gc::from_bits(self.0 >> 16 & !15)
+        Gc::from_bits(self.site_address())
+    }
+
+    #[inline(always)]
+    pub fn site_address(self) -> u64 {
+        self.0 >> 16 & !15
     }
 
     #[inline(always)]
@@ -249,14 +255,20 @@ impl Stack {
     }
 
     fn resize(&mut self, size: usize) -> Result<()> {
+        // A sampler that interrupts this finds an empty stack.
+        let limit = std::mem::replace(&mut self.limit, Slot(std::ptr::null_mut()));
+        compiler_fence(SeqCst);
         // SAFETY: `start` is null or came from this call.
         let start =
             Slot(unsafe { libc::realloc(self.start.0.cast(), (size + STACK_SLACK) * size_of::<RawSlot>()) }.cast());
         if start.0.is_null() {
+            self.limit = limit;
             return Err(Error::out_of_memory());
         }
         (self.base, self.top) = (start.at(self.base.since(self.start)), start.at(self.top.since(self.start)));
-        (self.start, self.limit, self.size) = (start, start.at(size), size);
+        (self.start, self.size) = (start, size);
+        compiler_fence(SeqCst);
+        self.limit = start.at(size);
         Ok(())
     }
 

@@ -4,8 +4,8 @@ use super::collect::Finalizers;
 use super::interner::Interner;
 use super::table::{FieldCache, Layout, Position, Shapes};
 use super::{
-    Assumptions, Closure, Coroutine, Event, Gc, Heap, Instruction, Profile, Result, ShapeId, Stack, Status, Str, TAGS,
-    Table, Value,
+    Assumptions, Closure, Coroutine, Event, Gc, Heap, Instruction, Profile, Proto, Result, ShapeId, Stack, Status, Str,
+    TAGS, Table, Value,
 };
 use std::any::Any;
 use std::rc::Rc;
@@ -23,8 +23,11 @@ pub trait Tier: Any {
 
 /// Something that takes notes from the state's `activity`.
 pub trait Observer {
+    /// A function has been loaded.
+    fn note_loaded(&self, proto: Gc<Proto>);
+
     /// The collector is about to free objects, which its notes may name.
-    fn before_sweep(&self);
+    fn before_sweep(&self, heap: &Heap, major: bool);
 }
 
 /// How many calls of a function, or trips of a loop, make it hot.

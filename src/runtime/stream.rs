@@ -77,6 +77,12 @@ impl Stream {
         result
     }
 
+    /// Makes the system's view of the file the script's, for the sake of other processes.
+    pub fn synchronize(&mut self) -> io::Result<()> {
+        self.give_back();
+        self.flush()
+    }
+
     /// Moves the system's position back to the first unread byte. A pipe cannot do that, and keeps them.
     fn give_back(&mut self) {
         if !self.unread.is_empty() && self.file.seek_relative(-(self.unread.len() as i64)).is_ok() {
@@ -128,7 +134,8 @@ impl Stream {
         if self.unread.end == self.input.len() {
             self.input.resize(next_size(self.input.len()), 0);
         }
-        self.unread = 0..self.file.read(&mut self.input)?;
+        let wanted = if self.buffering == Buffering::None { 1 } else { self.input.len() };
+        self.unread = 0..self.file.read(&mut self.input[..wanted])?;
         Ok(())
     }
 }

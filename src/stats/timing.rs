@@ -16,6 +16,8 @@ pub struct Timing {
     /// Where the time went, longest first.
     #[serde(skip)]
     pub stacks: Vec<Stack>,
+    #[serde(skip)]
+    pub frames: Vec<StackFrame>,
     /// What the JIT did and when, if listings were asked for.
     #[serde(skip)]
     pub timeline: Vec<Event>,
@@ -96,9 +98,16 @@ pub struct Finding {
 pub struct Stack {
     pub phase: Phase,
     pub trace: Option<u32>,
-    /// Each function's name and line, outermost first. Of the callers, only those that were inlined are known.
-    pub frames: Vec<(String, Position)>,
+    /// Indexes into the timing's `frames`, outermost first. Unless a profile or a page was asked for, the only callers
+    /// are those that were inlined.
+    pub frames: Vec<u32>,
     pub seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StackFrame {
+    pub function: String,
+    pub at: Position,
 }
 
 /// Something that the JIT did.

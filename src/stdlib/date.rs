@@ -38,7 +38,7 @@ pub fn date(state: &mut State) -> Result<usize> {
     if unsafe { if is_utc { libc::gmtime_r(&time, &mut date) } else { libc::localtime_r(&time, &mut date) } }.is_null()
     {
         return Err(Error::library("date result cannot be represented in this installation"));
-    } else if format != b"*t" {
+    } else if !matches!(format, b"*t" | [b'*', b't', 0, ..]) {
         let text = state.build_string(|state, text| format_date(state, text, format, &date))?;
         return state.give(text);
     }

@@ -52,3 +52,13 @@ print(assert(1, 2, 3))
 try(assert, nil)
 try(assert, false, 42)
 try(assert)
+
+-- A limit that is not a number lies below every integer.
+for step = -1, 1, 2 do
+  local trips = 0
+  for _ = 3, 0 / 0, step do
+    trips = trips + 1
+    if trips == 3 then break end
+  end
+  print(step, trips, os.date("!*t\0", 86400).day)
+end

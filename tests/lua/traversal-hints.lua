@@ -35,6 +35,14 @@ do
     print(visit(size, function(module) setmetatable({}, module) end),
       visit(size, function(module) setmetatable({}, { __index = module }) end))
   end
+  local mixed, steps = { [100] = true }, 0
+  for i = 1, 10 do mixed["k" .. i] = i end
+  for key in pairs(mixed) do
+    steps = steps + 1
+    if key == 100 then mixed[key] = nil end
+    setmetatable({}, mixed)
+  end
+  print(steps)
   local module, count = {}, 0
   for i = 1, 500 do module["k" .. i] = function() return 1 end end
   for _ in pairs(module) do

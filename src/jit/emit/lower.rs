@@ -21,6 +21,16 @@ pub struct Counters {
     pub parent_trips: Option<usize>,
 }
 
+/// Whether a trace tells the sampler where its outermost frame is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ShownFrame {
+    Never,
+    /// Its parent has, so only if it goes on in another frame altogether.
+    IfMoved,
+    /// At its start too, when that frame's base is this many bytes from its own.
+    At(i32),
+}
+
 pub struct Request<'a> {
     pub ir: &'a Ir,
     pub registers: &'static Registers,
@@ -31,6 +41,7 @@ pub struct Request<'a> {
     /// The number that exit 0 is known by outside the trace.
     pub first_exit: u32,
     pub counters: Option<Counters>,
+    pub shown_frame: ShownFrame,
 }
 
 pub struct Lowered {
@@ -64,6 +75,9 @@ pub fn lower(request: &Request) -> Option<Lowered> {
     }
     if let Some(parent_trips) = request.counters.and_then(|counters| counters.parent_trips) {
         lowering.allocator.emit_as(Role::Padding, Mach::Ticks(Some(parent_trips)));
+    }
+    if let ShownFrame::At(offset) = request.shown_frame {
+        lowering.show_frame(offset);
     }
     ir.refs().for_each(|name| lowering.lower(name));
     let ticks = lowering.ticks();
@@ -200,6 +214,23 @@ impl Lowering<'_> {
             false => Mach::Move { to: Loc::Reg(base), from: self.allocator.location(address) },
         };
         self.allocator.emit(mach);
+        let is_end = matches!(self.ir[Ref(self.current.0 + 1)].op, Op::Exit(_) | Op::Jump(_));
+        if self.request.shown_frame != ShownFrame::Never && !is_end {
+            self.show_frame(0);
+        }
+    }
+
+    /// Like a counter, it takes no register that a value could have.
+    fn show_frame(&mut self, offset: i32) {
+        let &Registers { base, state, .. } = self.request.registers;
+        let shift = |offset| {
+            (offset != 0).then_some(Mach::Binary { op: Binary::Add, to: base, left: base, right: Operand::Imm(offset) })
+        };
+        let store =
+            Mach::Store { to: at(state, offset_of!(State, activity.frame), Width::U64), from: Operand::Reg(base) };
+        for mach in [shift(offset), Some(store), shift(-offset)].into_iter().flatten() {
+            self.allocator.emit_as(Role::Padding, mach);
+        }
     }
 
     fn labels<const N: usize>(&mut self) -> [Label; N] {

@@ -12,6 +12,6 @@ mod tests;
 mod x64;
 
 pub use arch::Arch;
-pub use lower::{Counters, Lowered, Request, lower};
+pub use lower::{Counters, Lowered, Request, ShownFrame, lower};
 pub use mach::*;
 pub use memory::{CodeMemory, enter};

@@ -60,7 +60,15 @@ fn lower_for(jit: &Jit, id: TraceId, backend: &dyn Backend) -> Option<Lowered> {
         }
     };
     let (registers, first_exit) = (backend.registers(), trace.first_exit);
-    emit::lower(&Request { ir, registers, most_registers: usize::MAX, params: &params, first_exit, counters: None })
+    emit::lower(&Request {
+        ir,
+        registers,
+        most_registers: usize::MAX,
+        params: &params,
+        first_exit,
+        counters: None,
+        shown_frame: emit::ShownFrame::Never,
+    })
 }
 
 fn source(step: &Step) -> Source {
@@ -133,6 +141,9 @@ fn note(ir: &Ir, op: &Emitted) -> String {
         (Role::Copy, _) => "copy".into(),
         (Role::Resolution, _) => "resolution move".into(),
         (Role::Padding, _) if op.mach == Mach::Align => "alignment".into(),
+        (Role::Padding, _) if matches!(op.mach, Mach::Store { .. } | Mach::Binary { .. }) => {
+            "frame, for the sampler".into()
+        }
         (Role::Padding, _) => "counter".into(),
         (_, Op::Call(helper)) => helper.name.into(),
         (_, Op::Guard(_, exit) | Op::Exit(exit)) => format!("exit {exit} {}", ir.exits[exit as usize].reason.name()),

@@ -5,6 +5,7 @@
 //! the JIT decides, so it never allocates on the Lua heap and never resets a count that the policy reads.
 
 mod advice;
+mod callers;
 mod cost;
 mod decisions;
 mod events;
@@ -16,6 +17,7 @@ mod listing;
 mod names;
 mod probes;
 mod sampler;
+mod samples;
 mod slow;
 #[cfg(test)]
 mod tests;
@@ -33,7 +35,8 @@ pub use flow::Counter;
 use flow::Flow;
 pub use probes::Probes;
 pub use sampler::stack_pointer;
-use sampler::{Dense, Sampler, Samples, processor_time};
+use sampler::{Dense, Sampler, processor_time};
+use samples::Samples;
 use std::any::Any;
 use std::rc::Rc;
 use times::Times;
@@ -71,6 +74,8 @@ pub struct Watch {
     pub detail: Detail,
     /// Sample time. The process has one timer, so only one VM at a time gets samples.
     pub samples: bool,
+    /// Have each sample find its callers. Traces then note where their frames are.
+    pub callers: bool,
     /// Keep what it takes to list each trace.
     pub listings: bool,
     /// Put listings, sources and a timeline in reports.
@@ -127,7 +132,7 @@ impl Monitor {
             let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
             self.sampler = watch
                 .samples
-                .then(|| Sampler::start(&state.activity, code, self.detail.dense()))
+                .then(|| Sampler::start(state, code, self.detail.dense(), watch.callers))
                 .flatten()
                 .map(Rc::new);
             state.observer = self.sampler.clone().map(|sampler| sampler as _);
@@ -206,7 +211,7 @@ impl Monitor {
         let (profiles, jit) = (state.profiles.as_deref().unwrap_or_default(), jit_of(state));
         let (times, mut findings) = (Times::new(samples, jit), Findings::default());
         (report.timing.samples, report.timing.shares) = (samples.all.len() as u64, times.shares());
-        report.timing.stacks = times.stacks();
+        (report.timing.frames, report.timing.stacks) = times.stacks();
         if self.detail == Detail::Time {
             return report;
         }

@@ -1,26 +1,24 @@
 //! Sampling time with a signal.
 //!
-//! The handler copies the interrupted address and the VM's [`Activity`] into a buffer, and does nothing else. It
-//! raises no flag, so no trace is left on its account.
+//! The handler copies the interrupted address, the VM's [`Activity`] and the addresses of its callers into a buffer.
+//! It raises no flag, so no trace is left on its account.
 //!
 //! A timer on the thread's processor time costs next to nothing, because it fires only on the kernel's own tick. That
 //! is too seldom for a short script, so the first samples come from a timer on the wall clock, which needs an interrupt
 //! of its own each time. Each sample is weighted by the processor time since the one before, so time spent waiting
 //! counts for nothing.
 
-use crate::bytecode::Function;
-use crate::runtime::{Activity, Gc, Instruction, Observer, Proto};
+use super::callers;
+use super::samples::{CAPACITY, Sample, Samples};
+use crate::runtime::{Activity, Gc, Heap, Observer, Proto, Stack, State};
 use crate::stats::Phase;
-use rustc_hash::FxHashMap;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::rc::Rc;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 /// About the kernel's tick, and a little off a round number so as not to keep step with anything.
 const SPARSE_MICROSECONDS: i32 = 3989;
-/// When the buffer is full, every other sample is dropped and the rate is halved.
-const CAPACITY: usize = 1 << 16;
 /// How many words of the machine's stack can lie between a trace's caller and the trace's own return address.
 const MOST_WORDS: usize = 96;
 
@@ -31,51 +29,9 @@ pub struct Dense {
     pub microseconds: i32,
 }
 
-#[derive(Clone, Copy)]
-pub struct Sample {
-    pub seconds: f64,
-    pub phase: Phase,
-    /// In a trace: the interrupted instruction, or the last byte of the call of a helper.
-    pub address: usize,
-    pub is_in_helper: bool,
-    pub interpreted: Interpreted,
-    pub exit: u32,
-    pub traces: u32,
-}
-
-/// The instruction that the interpreter last started.
-#[derive(Clone, Copy)]
-pub enum Interpreted {
-    /// The handler cannot keep a function alive, so this lasts only until the next collection.
-    Fresh(Option<(Gc<Proto>, usize)>),
-    /// An index into the `instructions` of the samples.
-    Kept(Option<usize>),
-}
-
-#[derive(Default)]
-pub struct Samples {
-    pub all: Vec<Sample>,
-    /// Only the functions that were sampled are held on to, so a script that loads code without end does not grow.
-    pub instructions: Vec<Instruction>,
-    indexes: FxHashMap<(*const Function, usize), usize>,
-}
-
-impl Samples {
-    fn keep_fresh(&mut self) {
-        for sample in self.all.iter_mut().rev() {
-            let Interpreted::Fresh(place) = sample.interpreted else { break };
-            sample.interpreted = Interpreted::Kept(place.map(|(proto, index)| {
-                *self.indexes.entry((Rc::as_ptr(&proto.function), index)).or_insert_with(|| {
-                    self.instructions.push(Instruction::new(proto, index));
-                    self.instructions.len() - 1
-                })
-            }));
-        }
-    }
-}
-
 struct Buffer {
     activity: *const Activity,
+    stack: *const Stack,
     code: Range<usize>,
     samples: Samples,
     last_time: f64,
@@ -155,8 +111,8 @@ impl Tick {
 }
 
 impl Sampler {
-    /// Starts sampling this thread, unless the process has a sampler already. `activity` must outlive the sampler.
-    pub fn start(activity: &Activity, code: Range<usize>, dense: Dense) -> Option<Sampler> {
+    /// Starts sampling this thread, unless the process has a sampler already. `state` must outlive the sampler.
+    pub fn start(state: &State, code: Range<usize>, dense: Dense, wants_callers: bool) -> Option<Sampler> {
         // SAFETY: all zeros is a valid `sigaction`, and the handler neither allocates nor locks.
         unsafe {
             OWNER.compare_exchange(0, libc::pthread_self() as usize, AcqRel, Acquire).ok()?;
@@ -165,10 +121,14 @@ impl Sampler {
             action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(libc::SIGALRM, &action, null_mut());
         }
-        let (samples, last_time) =
-            (Samples { all: Vec::with_capacity(CAPACITY), ..Samples::default() }, processor_time());
+        let (mut samples, last_time) = (Samples::new(wants_callers), processor_time());
+        if let Some(code) = &mut samples.code {
+            state.heap.boxed().iter().filter_map(|object| object.as_proto()).for_each(|proto| code.add(proto));
+        }
+        let (activity, stack) = (&raw const state.activity, &raw const state.stack);
         let (Dense { samples: dense, microseconds }, tick) = (dense, Tick::new());
-        let buffer = Box::into_raw(Box::new(Buffer { activity, code, samples, last_time, dense, microseconds, tick }));
+        let buffer =
+            Box::into_raw(Box::new(Buffer { activity, stack, code, samples, last_time, dense, microseconds, tick }));
         BUFFER.store(buffer, Release);
         set_timer(microseconds);
         Some(Sampler(buffer))
@@ -177,7 +137,7 @@ impl Sampler {
     /// Lends out the samples so far, none of them fresh. None is taken meanwhile, and the time does not count.
     pub fn with_samples<T>(&self, work: impl FnOnce(&mut Samples) -> T) -> T {
         self.with_buffer(|buffer| {
-            buffer.samples.keep_fresh();
+            buffer.samples.settle();
             let result = work(&mut buffer.samples);
             buffer.last_time = processor_time();
             result
@@ -194,8 +154,15 @@ impl Sampler {
 }
 
 impl Observer for Sampler {
-    fn before_sweep(&self) {
-        self.with_buffer(|buffer| buffer.samples.keep_fresh());
+    fn note_loaded(&self, proto: Gc<Proto>) {
+        self.with_buffer(|buffer| buffer.samples.code.iter_mut().for_each(|code| code.add(proto)));
+    }
+
+    fn before_sweep(&self, heap: &Heap, major: bool) {
+        self.with_buffer(|Buffer { samples, .. }| {
+            samples.settle();
+            samples.code.iter_mut().for_each(|code| code.forget_dead(heap, major));
+        });
     }
 }
 
@@ -247,15 +214,12 @@ impl Buffer {
         if self.dense == 0 {
             self.slow_down(SPARSE_MICROSECONDS);
         } else if self.samples.all.len() == CAPACITY {
-            for index in 0..CAPACITY / 2 {
-                let (kept, dropped) = (self.samples.all[2 * index], self.samples.all[2 * index + 1]);
-                self.samples.all[index] = Sample { seconds: kept.seconds + dropped.seconds, ..kept };
-            }
-            self.samples.all.truncate(CAPACITY / 2);
+            self.samples.halve();
             self.slow_down(2 * self.microseconds);
         }
-        // SAFETY: it outlives the sampler, and is all atomics.
-        let activity = unsafe { &*self.activity };
+        // SAFETY: the state outlives the sampler. Its activity is all atomics, and its stack is only copied.
+        let (activity, stack) = unsafe { (&*self.activity, ManuallyDrop::new(self.stack.read_volatile())) };
+        let script = self.samples.fresh(activity.interpreted(), callers::sites(&stack, activity.frame.load(Relaxed)));
         let (phase, now) = (activity.phase(), processor_time());
         let is_in_helper = phase == Phase::Trace && !self.code.contains(&pc);
         self.samples.all.push(Sample {
@@ -263,7 +227,7 @@ impl Buffer {
             phase,
             address: if is_in_helper { self.caller(activity.stack.load(Relaxed), sp, link) } else { pc },
             is_in_helper,
-            interpreted: Interpreted::Fresh(activity.interpreted()),
+            script,
             exit: activity.exit.load(Relaxed),
             traces: activity.traces.load(Relaxed),
         });

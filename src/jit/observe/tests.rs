@@ -1,7 +1,7 @@
 //! What can only be seen from inside: the traces of a JIT that is not observed, and samples that are made up.
 
 use super::probes::{Probe, Work};
-use super::sampler::{Interpreted, Sample, Samples};
+use super::samples::{Sample, Samples, Script};
 use super::{Detail, Monitor};
 use super::{Watch, jit_of};
 use crate::jit::emit::{Mach, spill_offset};
@@ -121,7 +121,7 @@ fn with_samples_at(path: &str, seconds: f64, chosen: fn(Probe) -> bool) -> Repor
             phase,
             address,
             is_in_helper: false,
-            interpreted: Interpreted::Kept(None),
+            script: Script::Settled { interpreted: None, call: None },
             exit: 0,
             traces,
         };
@@ -149,7 +149,10 @@ fn the_first_finding_names_the_line_the_value_and_the_remedy() {
     );
     assert!(report.timing.shares.traces > 0.999);
     let stack = report.timing.stacks.iter().find(|stack| stack.frames.len() == 2).expect("a call is inlined");
-    assert_eq!([&*stack.frames[0].0, &*stack.frames[1].0], ["main chunk", "momentum"]);
+    assert_eq!(
+        [0, 1].map(|depth| &report.timing.frames[stack.frames[depth] as usize].function),
+        ["main chunk", "momentum"]
+    );
 }
 
 #[test]

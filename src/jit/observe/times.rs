@@ -6,13 +6,13 @@
 
 use super::names::Spot;
 use super::probes::{Probe, Work};
-use super::sampler::{Interpreted, Sample, Samples};
+use super::samples::{Sample, Samples, Script};
 use crate::jit::Jit;
 use crate::jit::ir::ExitId;
 use crate::jit::record::Step;
 use crate::jit::trace::TraceId;
 use crate::runtime::{Instruction, Profile};
-use crate::stats::{Phase, Reason, Shares, Stack};
+use crate::stats::{Phase, Reason, Shares, Stack, StackFrame};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -35,11 +35,11 @@ enum Place {
 }
 
 /// The seconds that samples stand for.
-#[derive(Default)]
 pub struct Times<'a> {
     jit: Option<&'a Jit>,
-    instructions: &'a [Instruction],
-    places: BTreeMap<(Phase, Place), f64>,
+    samples: &'a Samples,
+    /// With the call that led there.
+    places: BTreeMap<(Phase, Place, Option<u32>), f64>,
     pub total: f64,
     /// With the helpers and library functions that traces call.
     in_traces: BTreeMap<Point, f64>,
@@ -72,13 +72,22 @@ impl Layout<'_> {
 
 impl<'a> Times<'a> {
     pub fn new(samples: &'a Samples, jit: Option<&'a Jit>) -> Times<'a> {
-        let mut times = Times { jit, instructions: &samples.instructions, ..Times::default() };
+        let mut times = Times {
+            jit,
+            samples,
+            places: BTreeMap::new(),
+            total: 0.0,
+            in_traces: BTreeMap::new(),
+            after_exits: BTreeMap::new(),
+            stepped: BTreeMap::new(),
+            compiling: BTreeMap::new(),
+        };
         let layout = jit.map(|jit| {
             let is_first = |&id: &usize| jit.traces[id].code.start == jit.first_trace_address;
             Layout { jit, firsts: (0..jit.traces.len()).filter(is_first).collect() }
         });
         for sample in &samples.all {
-            let Interpreted::Kept(interpreted) = sample.interpreted else {
+            let Script::Settled { interpreted, call } = sample.script else {
                 unreachable!("fresh ones are not lent out")
             };
             let interpreted = interpreted.map(Place::Interpreter);
@@ -113,7 +122,7 @@ impl<'a> Times<'a> {
                 (Phase::Compiler, ..) => *times.compiling.entry(sample.traces).or_default() += sample.seconds,
                 _ => {}
             }
-            *times.places.entry((phase, place.unwrap_or(Place::Unknown))).or_default() += sample.seconds;
+            *times.places.entry((phase, place.unwrap_or(Place::Unknown), call)).or_default() += sample.seconds;
             times.total += sample.seconds;
         }
         times
@@ -122,7 +131,7 @@ impl<'a> Times<'a> {
     /// Whether the interpreter, at `place`, is running the operation that an exit at `point` has left to it.
     fn is_stepping(&self, point: Point, exit: ExitId, place: Option<Place>) -> bool {
         let (Some(jit), Some(Place::Interpreter(sampled))) = (self.jit, place) else { return false };
-        let Instruction { function, index, .. } = &self.instructions[sampled];
+        let Instruction { function, index, .. } = &self.samples.instructions[sampled];
         let (reason, spot) = (jit.traces[point.trace as usize].exits[exit as usize].reason, Spot::of(self.step(point)));
         reason == Reason::Interpreted && spot.index == *index && std::ptr::eq(spot.function, &**function)
     }
@@ -134,9 +143,9 @@ impl<'a> Times<'a> {
         for profiles in profiles.chunk_by(|one, next| Rc::ptr_eq(&one.chunk, &next.chunk)) {
             *copies.entry(&profiles[0].chunk.source[..]).or_default() += 1;
         }
-        let is_repeated = |place: &(Phase, Place)| match *place {
-            (Phase::Interpreter, Place::Interpreter(sampled)) => {
-                copies.get(&self.instructions[sampled].chunk.source[..]).is_some_and(|&copies| copies >= MANY)
+        let is_repeated = |place: &(Phase, Place, _)| match *place {
+            (Phase::Interpreter, Place::Interpreter(sampled), _) => {
+                copies.get(&self.samples.instructions[sampled].chunk.source[..]).is_some_and(|&copies| copies >= MANY)
             }
             _ => false,
         };
@@ -178,21 +187,34 @@ impl<'a> Times<'a> {
         match place {
             Place::Unknown => Vec::new(),
             Place::Trace(point) => Spot::chain(self.step(point)).collect(),
-            Place::Interpreter(sampled) => vec![Spot::at(&self.instructions[sampled])],
+            Place::Interpreter(sampled) => vec![Spot::at(&self.samples.instructions[sampled])],
         }
     }
 
-    pub fn stacks(&self) -> Vec<Stack> {
+    /// The stacks, longest first, and the frames that they are made of.
+    pub fn stacks(&self) -> (Vec<StackFrame>, Vec<Stack>) {
+        let (mut frames, mut indexes) = (Vec::new(), BTreeMap::new());
+        let mut index_of = |spot: Spot| {
+            *indexes.entry(StackFrame { function: spot.function_name(), at: spot.position() }).or_insert_with_key(
+                |frame| {
+                    frames.push(frame.clone());
+                    frames.len() as u32 - 1
+                },
+            )
+        };
+        let sampled: Vec<_> = self.samples.instructions.iter().map(Spot::at).map(&mut index_of).collect();
         let mut totals = BTreeMap::<_, f64>::new();
-        for (&(phase, place), seconds) in &self.places {
-            let spots = self.spots(place).into_iter().rev();
-            let frames: Vec<_> = spots.map(|spot| (spot.function_name(), spot.position())).collect();
+        for (&(phase, place, call), seconds) in &self.places {
+            // As on the real stack, a library function between two of the script's is left out.
+            let own = self.spots(place).into_iter().filter(|spot| spot.is_script).map(&mut index_of);
+            let mut frames: Vec<_> = own.chain(self.samples.callers(call).map(|index| sampled[index])).collect();
+            frames.reverse();
             let trace = if let Place::Trace(point) = place { Some(point.trace) } else { None };
             *totals.entry((phase, trace, frames)).or_default() += seconds;
         }
         let stack = |((phase, trace, frames), seconds)| Stack { phase, trace, frames, seconds };
         let mut stacks: Vec<_> = totals.into_iter().map(stack).collect();
         stacks.sort_by(|one, other| other.seconds.total_cmp(&one.seconds));
-        stacks
+        (frames, stacks)
     }
 }

@@ -33,6 +33,7 @@ function groups(items, key) {
   return found;
 }
 
+for (const stack of data.stacks) stack.frames = stack.frames.map(index => data.frames[index]);
 const sampled = sum(data.stacks, stack => stack.seconds);
 const shareOf = (stacks = []) => sum(stacks, stack => stack.seconds) / sampled || 0;
 const lineOf = stack => stack.frames.findLast(frame => frame.line) ?? { file: '', line: 0 };

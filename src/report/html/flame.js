@@ -1,4 +1,4 @@
-// Sampled time as a flame graph that hangs downwards: files, functions, those inlined in them, and then lines.
+// Sampled time as a flame graph that hangs downwards: each function, those that it calls, and then lines.
 
 const FLAME_ROW = 26;
 
@@ -14,8 +14,6 @@ function flameBoxes() {
   for (const stack of data.stacks) {
     const at = lineOf(stack), path = stack.frames.map(frame => [`${frame.name} ${frame.file}`, frame.name]);
     path.push([`${place(at)} ${stack.phase}`, `${shortPlace(at)} ${stack.phase}`, { phase: stack.phase, at }]);
-    const file = stack.frames[0]?.file;
-    if (file && sources.size > 1) path.unshift([file, shortPlace({ file })]);
     let box = root;
     root.seconds += stack.seconds;
     for (const [key, name, more] of path) {
@@ -56,7 +54,7 @@ function flameView({ zoom }) {
   const functions = groups(data.stacks.filter(owner), stack => `${owner(stack).name} ${owner(stack).file}`).values();
   return [
     section('Flame graph',
-      faint('Below a function are those that were inlined in it, and its lines. Choose a function to zoom, or a line to see it.'),
+      faint('Below a function are those that it calls, and its lines. Choose a function to zoom, or a line to see it.'),
       legend(phase => phase), h('div', { class: 'flame', style: `height: ${rows * FLAME_ROW}px` }, drawn)),
     section('Functions, by their own time', table(['function', 'hottest line', '>time', ...PHASES.map(phase => `>${phase}`)],
       largestFirst(functions, shareOf), stacks => [h('code', {}, owner(stacks[0]).name), lineLink(lineOf(stacks[0])), percent(shareOf(stacks)),

@@ -5,7 +5,7 @@
 //! is compressed in an element of its own, and unpacked when it is looked at, so that a large report opens quickly.
 
 use super::profile::phase_name;
-use crate::stats::{CATALOGUE, Listing, Report, Row, Stack};
+use crate::stats::{CATALOGUE, Listing, Report, Row, Stack, StackFrame};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use serde_json::{Value, json};
@@ -39,11 +39,9 @@ pub fn write_html(report: &Report, title: &str, mut file: impl Write) -> io::Res
 }
 
 fn overview(report: &Report, title: &str) -> Value {
-    let stack = |Stack { phase, trace, frames, seconds }: &Stack| {
-        let frames: Value =
-            frames.iter().map(|(name, at)| json!({ "name": name, "file": at.file, "line": at.line })).collect();
-        json!({ "phase": phase_name(*phase), "trace": trace, "frames": frames, "seconds": seconds })
-    };
+    let stack = |Stack { phase, trace, frames, seconds }: &Stack| json!({ "phase": phase_name(*phase), "trace": trace, "frames": frames, "seconds": seconds });
+    let frame =
+        |StackFrame { function, at }: &StackFrame| json!({ "name": function, "file": at.file, "line": at.line });
     let events = report.timing.timeline.iter().map(|event| {
         let (at, kind, message) = (&event.at, event.kind, &event.message);
         json!({ "kind": kind, "seconds": event.seconds, "trace": event.trace, "file": at.file, "line": at.line, "message": message })
@@ -57,6 +55,7 @@ fn overview(report: &Report, title: &str) -> Value {
         "title": title,
         "stats": report,
         "sources": report.sources.iter().collect::<Vec<_>>(),
+        "frames": report.timing.frames.iter().map(frame).collect::<Value>(),
         "stacks": report.timing.stacks.iter().map(stack).collect::<Value>(),
         "events": events.collect::<Value>(),
         "reasons": reasons.collect::<Value>(),

@@ -68,7 +68,7 @@ impl Collector<'_> {
                 if matches!(thread.status, Status::Suspended | Status::Dead) {
                     thread.stack.shrink();
                 }
-                size_of::<Coroutine>() + self.state.stack_of(&thread).bytes()
+                size_of::<Coroutine>() + self.state.stack_of(&thread).bytes() + 2 * size_of_val(&thread.closing[..])
             }
             _ => 2 * size_of::<Userdata>(),
         };

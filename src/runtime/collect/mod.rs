@@ -52,10 +52,27 @@ impl State {
         if self.heap.pace.wants_major(self.heap.old_bytes) { Collection::Major } else { Collection::Minor }
     }
 
-    /// Whether the heap is too big, with the lists that index it and the room that those need to double.
+    /// The size of the heap, with the lists that index it and the room that those need to double.
+    fn footprint(&self) -> usize {
+        let waiting = size_of_val(&self.finalizers.waiting[..]);
+        self.heap.bytes() + 4 * (self.strings.bytes() + 2 * waiting + size_of_val(self.heap.boxed()))
+    }
+
     pub fn is_over_limit(&self) -> bool {
-        let lists = self.strings.bytes() + size_of_val(&self.finalizers.waiting[..]) + size_of_val(self.heap.boxed());
-        self.heap.bytes() + 4 * lists > self.heap.pace.limit
+        self.footprint() > self.heap.pace.ceiling()
+    }
+
+    /// Says, after a collection, whether the script is to be told that it is out of memory. If so it gets a little
+    /// more, or it could not even let go of what it holds.
+    pub fn runs_out_of_memory(&mut self) -> bool {
+        let (is_over, excess) = (self.is_over_limit(), self.footprint().saturating_sub(self.heap.pace.limit));
+        let pace = &mut self.heap.pace;
+        if is_over {
+            pace.grace = (excess + pace.limit / 32).min(pace.limit / 4);
+        } else if excess == 0 {
+            pace.grace = 0;
+        }
+        is_over
     }
 
     /// Collects. Every live value of the running coroutine is below the stack's top. Finalizers are only queued.
@@ -95,7 +112,7 @@ impl State {
             self.audit_heap();
         }
         self.activity.forget_dead(&self.heap);
-        self.observer.iter().for_each(|observer| observer.before_sweep());
+        self.observer.iter().for_each(|observer| observer.before_sweep(&self.heap, major));
         self.strings.sweep(&self.heap, major);
         self.heap.sweep();
         self.heap.interrupt.take(Interrupt::COLLECT);

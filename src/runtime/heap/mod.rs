@@ -108,7 +108,7 @@ impl Heap {
     /// Counts `size` bytes towards the next collection.
     pub fn charge(&mut self, size: usize) {
         self.young_bytes += size;
-        let over_limit = self.old_bytes + self.young_bytes > self.pace.limit + self.pace.limit / 16;
+        let over_limit = self.old_bytes + self.young_bytes > self.pace.ceiling() + self.pace.limit / 16;
         if self.young_bytes > self.pace.nursery && self.pace.running || over_limit {
             self.interrupt.raise(Interrupt::COLLECT);
         }

@@ -3,6 +3,8 @@
 const MIB: usize = 1 << 20;
 /// The nursery starts small enough to stay in the processor's cache.
 const MIN_NURSERY: usize = MIB;
+/// The address space of code memory, of the sampler, and of the pages that are mapped ahead.
+const RESERVED: usize = 176 * MIB;
 
 /// What the collector has done, for reports.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,6 +42,8 @@ pub struct Pace {
     pub(super) is_stressed: bool,
     /// The most bytes that may be live. It leaves room under the machine's limits for everything else.
     pub limit: usize,
+    /// What a script that has been refused memory may use beyond that, to deal with the error.
+    pub(in crate::runtime) grace: usize,
     live_after_major: usize,
     /// How much of that is the storage of weak tables. A longer wait would only make those bigger.
     pub weak_bytes: usize,
@@ -57,12 +61,17 @@ impl Pace {
             nursery: MIN_NURSERY,
             is_stressed: false,
             limit: memory_available(),
+            grace: 0,
             live_after_major: 0,
             weak_bytes: 0,
             allocated_since_major: 0,
             totals: Totals::default(),
             pauses: None,
         }
+    }
+
+    pub fn ceiling(&self) -> usize {
+        self.limit + self.grace
     }
 
     /// Collects often from now on.
@@ -88,7 +97,7 @@ impl Pace {
         let live = self.live_after_major;
         !self.generational
             || self.is_stressed && self.allocated_since_major > live / 2
-            || old_bytes > (2 * live + 2 * MIB).saturating_sub(self.weak_bytes).min(self.limit)
+            || old_bytes > (2 * live + 2 * MIB).saturating_sub(self.weak_bytes).min(self.ceiling())
             || self.allocated_since_major > 64 * live + 32 * self.nursery
     }
 
@@ -126,7 +135,7 @@ impl Pace {
     }
 }
 
-/// Half of the address space that the process may use, or two thirds of the machine's memory if that is less.
+/// Half of the address space that is left for the heap, or two thirds of the machine's memory if that is less.
 fn memory_available() -> usize {
     let mut address_space = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: these calls only read the system's settings.
@@ -134,5 +143,6 @@ fn memory_available() -> usize {
         libc::getrlimit(libc::RLIMIT_AS, &mut address_space);
         libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize
     };
-    (address_space.rlim_cur as usize / 2).min(physical / 3 * 2)
+    let left = (address_space.rlim_cur as usize).saturating_sub(RESERVED).max(16 * MIB);
+    (left / 2).min(physical / 3 * 2)
 }

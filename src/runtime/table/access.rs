@@ -253,7 +253,8 @@ impl State {
                     // A traversal that has stopped at this entry must find its key again.
                     (entry.key_tag, entry.value_tag) = (Tag::DeadKey, Tag::Nil);
                 }
-                None if value.is_nil() => {}
+                // A traversal may have stopped at any other entry, even one that has been deleted.
+                None if entry.key_tag == Tag::DeadKey => {}
                 _ => break,
             }
             entries.next();

@@ -29,9 +29,9 @@ reasons! {
             normal: "It is normal: those traces could not have run again. It costs time if the same code is made \
                 anew over and over, since each copy is compiled."
             advice: "Load code and make classes once, and use them again.";
-        CodeMemoryFull "code_memory_full" "Code memory filled up, and every trace was dropped."
+        CodeMemoryFull "code_memory_full" "Code memory filled up, or held little but dead traces, and every trace was dropped."
             normal: "Once in a long run does no harm, since what is still hot is compiled again."
-            advice: "Raise `--jit-param code_kib`.";
+            advice: "Raise `--jit-param code_kib`, unless the same code is being loaded over and over.";
         Stress "stress" "`--jit-stress=invalidate` dropped a trace on purpose."
             normal: "It only happens when the JIT itself is being tested.";
     }

@@ -77,7 +77,7 @@ pub fn flush_all(state: &mut State) {
     let _ = state.console.output.flush();
     for mut handle in state.heap.boxed().iter().filter_map(|&object| Handle::of(object)) {
         if handle.is_open() {
-            let _ = handle.stream(&mut state.console).flush();
+            let _ = handle.stream(&mut state.console).synchronize();
         }
     }
 }
@@ -213,7 +213,7 @@ fn write(state: &mut State, mut handle: Gc<Handle>, first: usize) -> Result<usiz
 
 fn flush(state: &mut State, mut handle: Gc<Handle>) -> Result<usize> {
     handle.yield_to_stdout(&mut state.console);
-    let outcome = handle.stream(&mut state.console).flush();
+    let outcome = handle.stream(&mut state.console).synchronize();
     give_outcome(state, outcome, None)
 }
 
