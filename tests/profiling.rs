@@ -132,6 +132,15 @@ fn a_profile_names_interpreted_functions_that_have_died() {
 }
 
 #[test]
+fn a_script_that_is_being_profiled_can_start_the_statistics() {
+    let script = "for round = 1, 2 do scale = round for i = 1, 1e7 do local _ = i * scale end end
+        local offramp = require 'offramp'
+        for i = 1, 1000 do end
+        assert(#offramp.stats().traces == 1)";
+    assert!(errors(&["--jit-profile=/dev/stderr", "-e", script]).contains("main chunk ((command line):1);[trace] "));
+}
+
+#[test]
 fn separators_in_a_name_do_not_break_a_profile() {
     let script = r"load('local x = 1 for i = 1, 3e7 do x = x * 7 ~ i end', '=a;b\nc')()";
     assert!(errors(&["--jit-profile=/dev/stderr", "-e", script]).contains("main chunk (a_b_c:1);["));

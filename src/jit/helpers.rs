@@ -181,13 +181,15 @@ fn is_done(outcome: crate::runtime::Result<Outcome>) -> bool {
 
 #[inline(always)]
 fn call_native(state: &mut State, function: Slot, count: u64, wanted: u64) -> i64 {
-    match state.run_native(Gc::from_bits(function.bits()), function, function.at(count as usize + 1)) {
+    let top = function.at(count as usize + 1);
+    match state.run_native(Gc::from_bits(function.bits()), function, top) {
         Ok(count) => {
             state.place_results(function, state.stack.top.below(count), count, wanted as u8);
             1
         }
         Err(error) => {
-            state.failure = Some(error);
+            // It may be called again, with the arguments that end at the top.
+            (state.stack.top, state.failure) = (top, Some(error));
             0
         }
     }

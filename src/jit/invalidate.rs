@@ -5,6 +5,7 @@
 
 use super::Jit;
 use super::ir::ExitId;
+use super::observe::Detail;
 use super::record::Subject;
 use super::trace::{Origin, TraceId};
 use crate::runtime::{Assumption, Interrupt, Location, State};
@@ -85,6 +86,9 @@ impl Jit {
         }
         if self.is_observed && !traces.is_empty() {
             traces.sort_unstable();
+            if self.journal.watch.detail == Detail::Time && !self.journal.watch.listings {
+                traces.iter().for_each(|&id| self.traces[id as usize].forget_exits());
+            }
             self.note_dropped(Dropped { subject, writer, traces });
         } else {
             traces.into_iter().for_each(|id| self.traces[id as usize].forget_details());

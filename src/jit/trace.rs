@@ -159,10 +159,15 @@ impl Trace {
         places.len() == params.len() && params.iter().all(|param| places.contains(param))
     }
 
-    /// Frees what a dead trace no longer needs.
+    /// Frees what a dead trace no longer needs, unless it is to be reported on. Samples can still be placed in it.
+    pub fn forget_exits(&mut self) {
+        (self.snapshots, self.places, self.exit_states) = Default::default();
+    }
+
+    /// Frees the rest too.
     pub fn forget_details(&mut self) {
-        self.details = None;
-        (self.snapshots, self.places, self.steps, self.exits, self.exit_states) = Default::default();
+        self.forget_exits();
+        (self.details, self.steps, self.exits) = Default::default();
     }
 
     pub fn last_exit(&self) -> ExitId {

@@ -58,7 +58,7 @@ impl State {
     /// Called with every short string before it first becomes a key.
     #[inline(always)]
     pub(super) fn note_key(&mut self, key: Gc<Str>) {
-        if key.header.flags & Str::EVENT != 0
+        if key.is_event()
             && let Some(&event) = Event::ALL.iter().find(|&&event| self.event_name(event) == key)
             && !self.is_in_use(event)
         {
@@ -152,7 +152,7 @@ impl State {
         if table.shape.has(ShapeId::WATCHED) {
             return true;
         } else if table.header.flags & (2 * Table::USE) == 0 && !self.promotes_eagerly(table.shape) {
-            table.header.flags += Table::USE;
+            table.header.flags += if self.shapes.counts_use() { Table::USE } else { 0 };
             return false;
         }
         self.shapes.has_room() && {

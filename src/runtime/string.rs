@@ -68,6 +68,11 @@ impl Gc<Str> {
     }
 
     #[inline(always)]
+    pub fn is_event(self) -> bool {
+        self.header.flags & Str::EVENT != 0
+    }
+
+    #[inline(always)]
     pub fn equals(self, other: Gc<Str>) -> bool {
         self == other || !self.is_short() && self.bytes() == other.bytes()
     }

@@ -36,6 +36,14 @@ for expression in ([[
   check((expression:gsub("~", " ")), numbers)
 end
 
+local texts = { "hello.lua", "a", "", ".lua", "lua", ("x"):rep(50) .. ".lua", 12.5, 2.0, 3, -1.0 }
+for _, expression in ipairs {
+  "string.sub(x, -4) == '.lua'", "string.sub(x, -3, -2)", "string.sub(x, -1)", "string.sub(x, 2)", "string.sub(x, y, y)",
+  "string.sub(x, -2, 3)", "string.byte(x, y)", "string.char(y)", "math.random(y, y)", "tostring(x == y or x == 3 and nil)",
+} do
+  check(expression, texts)
+end
+
 local class = { [4] = "inherited" }
 class.__index = class
 local lists = {

@@ -68,3 +68,12 @@ do
   for i = 299, 0, -1 do seen = { pcall(pick, i, "a") } end
   print(seen[1], seen[2]:match("bad argument.*"))
 end
+
+-- A library function that has pushed results before it needs a frame is called again with its own arguments.
+do
+  local lazy, long = setmetatable({ 10, 20, nil, 40 }, { __index = function() return 0 end }), { { 1, 2, 3 }, 1, 3 }
+  for i = 4, 40 do long[i] = 0 end
+  local a, b, c, d
+  for i = 1, 300 do a, b, c, d = table.unpack(table.unpack(i < 300 and long or { lazy })) end
+  print(a, b, c, d)
+end

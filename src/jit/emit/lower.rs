@@ -76,8 +76,16 @@ pub fn lower(request: &Request) -> Option<Lowered> {
     if let Some(parent_trips) = request.counters.and_then(|counters| counters.parent_trips) {
         lowering.allocator.emit_as(Role::Padding, Mach::Ticks(Some(parent_trips)));
     }
-    if let ShownFrame::At(offset) = request.shown_frame {
-        lowering.show_frame(offset);
+    // No register holds a value yet at the start of a root trace.
+    let (base, free) = (request.registers.base, request.registers.caller_saved[0]);
+    match request.shown_frame {
+        ShownFrame::At(0) => lowering.show_frame(base),
+        ShownFrame::At(offset) => {
+            let sum = Mach::Binary { op: Binary::Add, to: free, left: base, right: Operand::Imm(offset) };
+            lowering.allocator.emit_as(Role::Padding, sum);
+            lowering.show_frame(free);
+        }
+        ShownFrame::Never | ShownFrame::IfMoved => {}
     }
     ir.refs().for_each(|name| lowering.lower(name));
     let ticks = lowering.ticks();
@@ -216,21 +224,13 @@ impl Lowering<'_> {
         self.allocator.emit(mach);
         let is_end = matches!(self.ir[Ref(self.current.0 + 1)].op, Op::Exit(_) | Op::Jump(_));
         if self.request.shown_frame != ShownFrame::Never && !is_end {
-            self.show_frame(0);
+            self.show_frame(base);
         }
     }
 
-    /// Like a counter, it takes no register that a value could have.
-    fn show_frame(&mut self, offset: i32) {
-        let &Registers { base, state, .. } = self.request.registers;
-        let shift = |offset| {
-            (offset != 0).then_some(Mach::Binary { op: Binary::Add, to: base, left: base, right: Operand::Imm(offset) })
-        };
-        let store =
-            Mach::Store { to: at(state, offset_of!(State, activity.frame), Width::U64), from: Operand::Reg(base) };
-        for mach in [shift(offset), Some(store), shift(-offset)].into_iter().flatten() {
-            self.allocator.emit_as(Role::Padding, mach);
-        }
+    fn show_frame(&mut self, frame: Reg) {
+        let to = at(self.request.registers.state, offset_of!(State, activity.frame), Width::U64);
+        self.allocator.emit_as(Role::Padding, Mach::Store { to, from: Operand::Reg(frame) });
     }
 
     fn labels<const N: usize>(&mut self) -> [Label; N] {

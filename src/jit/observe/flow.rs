@@ -86,7 +86,13 @@ fn is_counted(step: &Step) -> bool {
 pub fn flows(jit: &Jit) -> Vec<Flow> {
     let empty = |trace: &Trace| Flow { exits: vec![ExitFlow::default(); trace.exits.len()], ..Flow::default() };
     let mut flows: Vec<_> = jit.traces.iter().map(empty).collect();
-    for (id, trace) in jit.traces.iter().enumerate().rev().filter(|(_, trace)| trace.details.is_some()) {
+    for (id, trace) in jit
+        .traces
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, trace)| trace.details.is_some() && !trace.exit_states.is_empty())
+    {
         solve(trace, &mut flows[id]);
         if let Origin::Side(parent, exit) = trace.origin {
             let entries = flows[id].entries;

@@ -35,7 +35,7 @@ pub use flow::Counter;
 use flow::Flow;
 pub use probes::Probes;
 pub use sampler::stack_pointer;
-use sampler::{Dense, Sampler, processor_time};
+use sampler::{SPARSE_MICROSECONDS, Sampler, Schedule, processor_time};
 use samples::Samples;
 use std::any::Any;
 use std::rc::Rc;
@@ -58,12 +58,13 @@ pub enum Detail {
 }
 
 impl Detail {
-    /// Dense samples cost some 25 µs each. A profile can afford more than a report that also counts.
-    fn dense(self) -> Dense {
+    /// Dense samples cost some 25 µs each. A profile spares them while a program is still being compiled, when
+    /// observing it costs most.
+    fn schedule(self) -> Schedule {
         match self {
-            Detail::Traces | Detail::Time => Dense { samples: 1024, microseconds: 1993 },
-            Detail::Brief => Dense { samples: 32, microseconds: 1993 },
-            Detail::Full => Dense { samples: 1024, microseconds: 997 },
+            Detail::Traces | Detail::Time => &[(4, 1993), (60, SPARSE_MICROSECONDS), (1000, 1993)],
+            Detail::Brief => &[(32, 1993)],
+            Detail::Full => &[(1024, 997)],
         }
     }
 }
@@ -132,7 +133,7 @@ impl Monitor {
             let code = jit_of(state).map_or(0..0, |jit| jit.first_trace_address..jit.memory.end());
             self.sampler = watch
                 .samples
-                .then(|| Sampler::start(state, code, self.detail.dense(), watch.callers))
+                .then(|| Sampler::start(state, code, self.detail.schedule(), watch.callers))
                 .flatten()
                 .map(Rc::new);
             state.observer = self.sampler.clone().map(|sampler| sampler as _);

@@ -4,7 +4,7 @@
 //! It raises no flag, so no trace is left on its account.
 //!
 //! A timer on the thread's processor time costs next to nothing, because it fires only on the kernel's own tick. That
-//! is too seldom for a short script, so the first samples come from a timer on the wall clock, which needs an interrupt
+//! is too seldom for a short script, so the denser samples come from a timer on the wall clock, which needs an interrupt
 //! of its own each time. Each sample is weighted by the processor time since the one before, so time spent waiting
 //! counts for nothing.
 
@@ -18,16 +18,12 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 /// About the kernel's tick, and a little off a round number so as not to keep step with anything.
-const SPARSE_MICROSECONDS: i32 = 3989;
+pub const SPARSE_MICROSECONDS: i32 = 3989;
 /// How many words of the machine's stack can lie between a trace's caller and the trace's own return address.
 const MOST_WORDS: usize = 96;
 
-/// How many samples come from the wall clock, and how far apart.
-#[derive(Clone, Copy)]
-pub struct Dense {
-    pub samples: usize,
-    pub microseconds: i32,
-}
+/// The first stretches of a run: how many samples each has, and how many microseconds apart. The rest are sparse.
+pub type Schedule = &'static [(usize, i32)];
 
 struct Buffer {
     activity: *const Activity,
@@ -35,8 +31,9 @@ struct Buffer {
     code: Range<usize>,
     samples: Samples,
     last_time: f64,
-    /// How many more samples are taken densely. It wraps round, and never comes to 0 again.
-    dense: usize,
+    schedule: Schedule,
+    /// How many more samples the current stretch has.
+    left: usize,
     microseconds: i32,
     tick: Option<Tick>,
 }
@@ -112,7 +109,7 @@ impl Tick {
 
 impl Sampler {
     /// Starts sampling this thread, unless the process has a sampler already. `state` must outlive the sampler.
-    pub fn start(state: &State, code: Range<usize>, dense: Dense, wants_callers: bool) -> Option<Sampler> {
+    pub fn start(state: &State, code: Range<usize>, schedule: Schedule, wants_callers: bool) -> Option<Sampler> {
         // SAFETY: all zeros is a valid `sigaction`, and the handler neither allocates nor locks.
         unsafe {
             OWNER.compare_exchange(0, libc::pthread_self() as usize, AcqRel, Acquire).ok()?;
@@ -126,11 +123,11 @@ impl Sampler {
             state.heap.boxed().iter().filter_map(|object| object.as_proto()).for_each(|proto| code.add(proto));
         }
         let (activity, stack) = (&raw const state.activity, &raw const state.stack);
-        let (Dense { samples: dense, microseconds }, tick) = (dense, Tick::new());
-        let buffer =
-            Box::into_raw(Box::new(Buffer { activity, stack, code, samples, last_time, dense, microseconds, tick }));
+        let tick = Tick::new();
+        let mut buffer = Buffer { activity, stack, code, samples, last_time, schedule, left: 0, microseconds: 0, tick };
+        buffer.start_stretch();
+        let buffer = Box::into_raw(Box::new(buffer));
         BUFFER.store(buffer, Release);
-        set_timer(microseconds);
         Some(Sampler(buffer))
     }
 
@@ -203,19 +200,27 @@ fn registers(context: &libc::ucontext_t) -> [usize; 3] {
 }
 
 impl Buffer {
-    fn slow_down(&mut self, microseconds: i32) {
+    fn start_stretch(&mut self) {
+        let &(samples, microseconds) = self.schedule.split_off_first().unwrap_or(&(usize::MAX, SPARSE_MICROSECONDS));
+        self.left = samples;
+        self.set_interval(microseconds);
+    }
+
+    fn set_interval(&mut self, microseconds: i32) {
         self.microseconds = microseconds.min(999_999);
-        set_timer(if self.tick.is_some() { 0 } else { self.microseconds });
-        self.tick.iter().for_each(|tick| tick.set(self.microseconds));
+        let is_ticked = self.tick.is_some() && microseconds >= SPARSE_MICROSECONDS;
+        set_timer(if is_ticked { 0 } else { self.microseconds });
+        self.tick.iter().for_each(|tick| tick.set(if is_ticked { self.microseconds } else { 0 }));
     }
 
     fn take(&mut self, [pc, sp, link]: [usize; 3]) {
-        self.dense = self.dense.wrapping_sub(1);
-        if self.dense == 0 {
-            self.slow_down(SPARSE_MICROSECONDS);
-        } else if self.samples.all.len() == CAPACITY {
+        self.left -= 1;
+        if self.left == 0 {
+            self.start_stretch();
+        }
+        if self.samples.all.len() == CAPACITY {
             self.samples.halve();
-            self.slow_down(2 * self.microseconds);
+            self.set_interval(2 * self.microseconds);
         }
         // SAFETY: the state outlives the sampler. Its activity is all atomics, and its stack is only copied.
         let (activity, stack) = unsafe { (&*self.activity, ManuallyDrop::new(self.stack.read_volatile())) };

@@ -37,6 +37,12 @@ impl Recorder<'_> {
         self.whole(number.bits, seen)
     }
 
+    /// The same as a value, if it is a float.
+    pub(super) fn as_integer(&mut self, float: Sym) -> Option<Sym> {
+        let int = float.seen.as_float().and_then(|_| self.integer(float))?;
+        Some(Sym { seen: float.seen.to_int().into(), ..self.typed(Tag::Int, int) })
+    }
+
     fn whole(&mut self, float: Ref, seen: f64) -> Option<Ref> {
         let int = self.truncate(float, seen)?;
         let back = self.b.unary(Unary::ToFloat, int);

@@ -65,7 +65,7 @@ impl Recorder<'_> {
             } else {
                 self.guard_about(Some(callee), Cond::Eq, proto, expected, Reason::CalleeChanged);
             }
-            self.must_link = !self.decide_inlining(&info, closure, &args.values, is_tail).is_inlined();
+            self.must_link = !self.decide_inlining(&info, callee, &args.values, is_tail).is_inlined();
         }
         let target = self.abandon_frame(target);
         self.start_frame(target, callee, &args, link, is_tail, info.clone());
@@ -97,7 +97,7 @@ impl Recorder<'_> {
         function: Rc<FunctionInfo>,
     ) {
         let (word, caller) = if is_tail {
-            self.tail_called.push(function.id);
+            self.tail_called.push((function.id, callee.seen.bits));
             self.own_loop = self.own_loop.filter(|_| !self.is_in_first_frame());
             let word = self.link_word(slot);
             let caller = self.frame.caller.clone().map(|(link, caller)| (link.with(Link::TAIL), caller));
@@ -113,18 +113,16 @@ impl Recorder<'_> {
         self.frame = Rc::new(Frame { function, base: slot + 1, call_slot: Some(slot), caller });
     }
 
-    fn decide_inlining(
-        &mut self,
-        callee: &Rc<FunctionInfo>,
-        closure: Gc<Closure>,
-        args: &[Sym],
-        is_tail: bool,
-    ) -> Inlining {
+    fn decide_inlining(&mut self, callee: &Rc<FunctionInfo>, value: Sym, args: &[Sym], is_tail: bool) -> Inlining {
+        let closure = Gc::from_bits(value.seen.bits);
         let started = self.plan.is_timed.then(std::time::Instant::now);
         let is_known =
             |arg: Sym| self.is_constant(arg) || arg.seen.tag == Tag::Function && self.b.unmade_fields(arg.bits) > 0;
-        let frames = self.frame.chain().filter(|frame| frame.function.id == callee.id).count();
-        let tail_calls = self.tail_called.iter().filter(|&&id| id == callee.id).count();
+        // Known closures of one function, such as wrappers of one another, are as good as different functions.
+        let is_same = |id: u32, other: u64| id == callee.id && (other == value.seen.bits || !self.is_constant(value));
+        let frames =
+            self.frame.chain().filter(|frame| is_same(frame.function.id, self.real(frame.base - 1).bits())).count();
+        let tail_calls = self.tail_called.iter().filter(|&&(id, other)| is_same(id, other)).count();
         let site = CallSite {
             callee,
             closure,

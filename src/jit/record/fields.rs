@@ -129,7 +129,7 @@ impl Recorder<'_> {
             return;
         }
         // Replacing a watched value makes its slot mutable as this runs.
-        let becomes_free = !old.is_nil() && !key.bytes().starts_with(b"__");
+        let becomes_free = !old.is_nil() && !key.is_event();
         match slot {
             Some(slot) if is_free || becomes_free => return self.store_slot(table, key, slot, value),
             None if id.has(ShapeId::STRING_HASH) && is_free => return self.set_in_hash(table, name, value),

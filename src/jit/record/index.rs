@@ -30,10 +30,7 @@ impl Recorder<'_> {
     /// The key in the form that the table stores it in, with its tag guarded, if it can be looked up inline.
     fn simple_key(&mut self, table: Sym, key: Sym) -> Option<Sym> {
         match key.seen.tag {
-            Tag::Float => {
-                let int = self.integer(key)?;
-                return Some(Sym { seen: key.seen.to_int().into(), ..self.typed(Tag::Int, int) });
-            }
+            Tag::Float => return self.as_integer(key),
             Tag::Str if !key.seen.as_str()?.is_short() => {
                 self.frame.function.mark(self.index(), Mark::LongKey);
                 return None;

@@ -40,10 +40,10 @@ fn find(name: &str) -> Option<Intrinsic> {
         "tonumber" => |r, _, args| r.convert_to_number(*args.first().filter(|_| args.len() == 1)?),
         "tostring.start" => |r, _, args| r.convert_to_string(*args.first()?),
         "type" => |r, native, args| r.type_of(native, *args.first()?),
-        "string.byte" => |r, _, args| r.bytes(args),
-        "string.char" => |r, _, args| r.char(args),
+        "string.byte" => |r, _, args| r.with_integers(args, Recorder::bytes),
+        "string.char" => |r, _, args| r.with_integers(args, Recorder::char),
         "string.len" => |r, _, args| Some(r.string_length(string(args)?)).and_then(|length| r.give(Tag::Int, length)),
-        "string.sub" => |r, _, args| r.substring(args),
+        "string.sub" => |r, _, args| r.with_integers(args, Recorder::substring),
         "table.insert" => |r, _, args| r.insert(table(args)?, args),
         "table.remove" => |r, _, args| r.remove(table(args).filter(|_| args.len() == 1)?),
         "table.unpack" => |r, _, args| r.unpack(table(args)?, &args[1..]),
@@ -74,6 +74,12 @@ impl Recorder<'_> {
 
     pub(super) fn give(&mut self, tag: Tag, bits: Ref) -> Results {
         Some(vec![self.typed(tag, bits)])
+    }
+
+    /// For a function whose numbers are all integers, which may come as floats.
+    pub(super) fn with_integers(&mut self, args: &[Sym], function: fn(&mut Self, &[Sym]) -> Results) -> Results {
+        let args: Vec<_> = args.iter().map(|&arg| self.as_integer(arg).unwrap_or(arg)).collect();
+        function(self, &args)
     }
 
     /// Gives something if `value` has none of these metamethods.
@@ -119,9 +125,13 @@ impl Recorder<'_> {
     }
 
     fn convert_to_string(&mut self, value: Sym) -> Results {
-        (is_joinable(value.seen.tag) && !self.is(Mark::Generic)).then(|| self.without(value, &[Event::ToString]))??;
+        let is_simple = is_joinable(value.seen.tag) || !value.seen.tag.has_payload();
+        (is_simple && !self.is(Mark::Generic)).then(|| self.without(value, &[Event::ToString]))??;
         if value.seen.tag == Tag::Str {
             return Some(vec![value]);
+        } else if !value.seen.tag.has_payload() {
+            let word = crate::stdlib::to_string(self.state, value.seen).ok()?;
+            return Some(vec![self.constant(word.into())]);
         }
         let text = self.b.call(&helpers::NUMBER_TEXT, &[value.tag, value.bits]);
         self.give(Tag::Str, text)

@@ -38,7 +38,7 @@ pub fn find(name: &str) -> Option<Intrinsic> {
         "exp" => |r, _, args| r.float_function(&helpers::EXP, args),
         "log" => |r, _, args| r.float_function(if args.len() == 1 { &helpers::LOG } else { &helpers::LOG_TO }, args),
         "pow" => |r, _, args| Some(vec![r.float_arith(Arith::Pow, number(args)?, number(args.get(1..)?)?)]),
-        "random" => |r, _, args| r.random(args),
+        "random" => |r, _, args| r.with_integers(args, Recorder::random),
         "type" => |r, _, args| r.number_type(number(args)?),
         _ => return None,
     })

@@ -153,7 +153,8 @@ pub struct Recorder<'a> {
     /// The header of the loop that the trace started at, while it may still close that loop.
     own_loop: Option<Pc>,
     unrolled: Vec<Pc>,
-    tail_called: Vec<u32>,
+    /// Each function that has been tail-called, and its closure.
+    tail_called: Vec<(u32, u64)>,
     /// The function that was just entered is not to be inlined.
     must_link: bool,
     /// The current instruction may have broken an assumption.

@@ -80,6 +80,18 @@ impl Recorder<'_> {
         self.character(code.bits)
     }
 
+    /// A constant position that counts from the end, as one that counts from the start. It may be out of range.
+    fn counted_from_start(&mut self, text: Sym, position: Sym) -> Sym {
+        let back = position.seen.as_int().filter(|&back| back < 0 && self.is_constant(position));
+        let Some((back, real)) = back.zip(text.seen.as_str()) else { return position };
+        let length = self.string_length(text);
+        Sym {
+            bits: self.b.binary_with(Binary::Add, length, back + 1),
+            seen: (real.len as i64 + back + 1).into(),
+            ..position
+        }
+    }
+
     pub(super) fn substring(&mut self, args: &[Sym]) -> Results {
         let (text, first) = (string(args)?, *args.get(1)?);
         let last = args.get(2).copied().unwrap_or_else(|| self.constant((-1).into()));
@@ -90,15 +102,19 @@ impl Recorder<'_> {
             return self.character(byte);
         }
         [text, first, last].into_iter().for_each(|arg| self.expect(arg));
-        if let Some(count) =
-            stretch(text, first, last).filter(|&count| count <= MAX_SHORT_STRING as i64 && !self.is(Mark::Generic))
+        let [start, end] = [first, last].map(|position| self.counted_from_start(text, position));
+        let is_short = |&count: &i64| count <= MAX_SHORT_STRING as i64 && !self.is(Mark::Generic);
+        if let Some(count) = stretch(text, start, end).filter(is_short)
+            && self.b.binary_with(Binary::Add, start.bits, count - 1) == self.b.best(end.bits)
         {
-            let end = self.b.binary_with(Binary::Add, first.bits, count - 1);
-            if end == self.b.best(last.bits) {
-                let ((data, offset), count) = (self.locate(text, first, last, count), self.b.int(count));
-                let slice = self.b.call(&helpers::SLICE, &[data, offset, count]);
-                return self.give(Tag::Str, slice);
+            let (data, offset) = self.locate(text, start, end, count);
+            if count == 1 {
+                let byte = self.b.load(access(Region::Fixed, Width::U8, 0), data, offset);
+                return self.character(byte);
             }
+            let count = self.b.int(count);
+            let slice = self.b.call(&helpers::SLICE, &[data, offset, count]);
+            return self.give(Tag::Str, slice);
         }
         let string = self.b.call(&helpers::SUBSTRING, &[text.bits, first.bits, last.bits]);
         Some(vec![self.new_string(string)])

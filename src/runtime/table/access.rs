@@ -201,7 +201,7 @@ impl State {
         }
         self.break_assumption(Assumption::Field(id.index(), key));
         let watched = self.shapes[id].watched.as_mut().expect("the shape is watched");
-        let is_event = key.bytes().starts_with(b"__");
+        let is_event = key.is_event();
         if is_event {
             watched.absent_events = 0;
         }
@@ -228,7 +228,7 @@ impl State {
         let shape = &self.shapes[id];
         shape.watched.as_ref().is_none_or(|watched| {
             shape.position(key).map_or(id.has(ShapeId::STRING_HASH), |position| watched.mutable[position])
-                && !key.bytes().starts_with(b"__")
+                && !key.is_event()
         })
     }
 

@@ -158,6 +158,9 @@ impl Shape {
 pub struct Shapes {
     all: Vec<Shape>,
     free: Vec<usize>,
+    /// How many watched tables have died, and how often tables have asked to be watched.
+    wasted: u64,
+    uses: u64,
     edges: FxHashMap<(ShapeId, Edge), ShapeId>,
 }
 
@@ -179,11 +182,25 @@ impl std::ops::IndexMut<ShapeId> for Shapes {
 
 impl Shapes {
     pub(in crate::runtime) fn new() -> Shapes {
-        Shapes { all: vec![Shape::default(), Shape::default()], free: Vec::new(), edges: FxHashMap::default() }
+        Shapes {
+            all: vec![Shape::default(), Shape::default()],
+            free: Vec::new(),
+            wasted: 0,
+            uses: 0,
+            edges: FxHashMap::default(),
+        }
     }
 
     pub fn has_room(&self) -> bool {
         self.all.len() - self.free.len() < MAX_SHAPES
+    }
+
+    /// Whether a use of a table as a metatable is to count towards its being watched. A script whose prototypes die
+    /// young, such as the scopes of an interpreter, has ever fewer counted, so that only the lasting ones get there.
+    pub fn counts_use(&mut self) -> bool {
+        self.uses += 1;
+        let odds = 1 + (self.wasted / 256).min(255);
+        (self.uses.wrapping_mul(super::HASH_MULTIPLIER) >> 32).is_multiple_of(odds)
     }
 
     fn id_of(&self, index: usize) -> ShapeId {
@@ -264,6 +281,7 @@ impl Shapes {
                 shape.marked = false;
                 shape.parent *= usize::from(needed[shape.parent]);
             } else {
+                self.wasted += u64::from(shape.watched.is_some());
                 *shape = Shape::default();
                 self.free.push(index);
             }
