@@ -1,4 +1,4 @@
-//! Random programs from `grammar.txt`, as trees that can be made smaller.
+//! Random programs from the files in `rules`, as trees that can be made smaller.
 //!
 //! A rule is a name, and under it its alternatives, one a line:
 //!
@@ -16,6 +16,13 @@
 
 use fastrand::Rng;
 use std::collections::HashMap;
+
+const RULES: &str = concat!(
+    include_str!("rules/programs.txt"),
+    include_str!("rules/statements.txt"),
+    include_str!("rules/functions-and-tables.txt"),
+    include_str!("rules/expressions.txt"),
+);
 
 /// A smaller program does too little, and a larger one may nest so many loops and calls that it takes seconds.
 const PARTS: std::ops::Range<usize> = 60..700;
@@ -141,7 +148,7 @@ impl Growth<'_> {
 impl Grammar {
     pub fn new() -> Grammar {
         let mut rules: Vec<(&str, Rule)> = Vec::new();
-        for line in include_str!("grammar.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        for line in RULES.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let mut rule = Rule::default();
             if line.starts_with(' ') {
                 rules.last_mut().expect("a rule has begun").1.add_line(line.trim());
