@@ -118,6 +118,15 @@ fn a_profile_has_the_callers_that_no_trace_has_inlined() {
 }
 
 #[test]
+fn a_finalizer_is_profiled_under_the_function_that_it_interrupts() {
+    let script = "local finalized = { __gc = function() for _ = 1, 1e7 do end end }
+        local function waste() for i = 1, 1e5 do setmetatable({}, i % 1e4 == 0 and finalized or nil)[1] = i end end
+        waste()";
+    let profile = errors(&["--jit=off", "--jit-profile=/dev/stderr", "-e", script]).replace("(command line):", "");
+    assert!(profile.contains("main chunk (3);waste (2);__gc (1);[interpreter] "), "{profile}");
+}
+
+#[test]
 fn a_profile_names_interpreted_functions_that_have_died() {
     let script = r"for _, name in ipairs { '=first', '=second' } do
         load('local x = 1\nfor i = 1, 1e7 do x = x * 7 ~ i end', name)()

@@ -54,6 +54,30 @@ fn a_script_that_is_out_of_memory_can_let_go_of_it() {
 }
 
 #[test]
+fn no_way_of_using_memory_escapes_the_limit() {
+    run(r#"
+        local function refused(...) assert(select(2, pcall(...)) == "not enough memory") end
+        local calls, text = 0, ("x"):rep(1e6)
+        assert(select(2, xpcall(error, function()
+          calls = calls + 1
+          local kept
+          while true do kept = { kept } end
+        end)) == "not enough memory" and calls == 1)
+        refused(package.searchpath, text, ("?;"):rep(100))
+        warn("@on")
+        refused(warn, text, text, text, text, text, text, text, text, text, text)
+        -- One survivor keeps a whole page for objects of its own size.
+        refused(function()
+          local kept = {}
+          for size = 50, 2000, 50 do
+            local all = {}
+            for i = 1, 2e6 // size do all[i] = text:sub(1, size) end
+            for i = 1, #all, 2e4 // size do kept[#kept + 1] = all[i] end
+          end
+        end)"#);
+}
+
+#[test]
 fn c_modules_are_refused_by_name() {
     run(r#"
         package.path, package.cpath = "", "/dev/null"

@@ -104,7 +104,9 @@ impl State {
         for _ in 0..MAX_HANDLER_FAILURES {
             match self.call_once(handler, &[error]) {
                 Ok(result) => outcome = Some(Ok(result)),
-                Err(failure) if matches!(*failure.0, Fault::Exit { .. }) => outcome = Some(Err(failure)),
+                Err(failure) if matches!(*failure.0, Fault::Exit { .. } | Fault::OutOfMemory) => {
+                    outcome = Some(Err(failure))
+                }
                 Err(failure) => error = self.error_value(failure),
             }
             if outcome.is_some() {

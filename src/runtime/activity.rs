@@ -28,7 +28,8 @@ pub struct Activity {
     pub traces: AtomicU32,
     /// The script's function that the interpreter was last in, or 0 if that has died. It knows its own instruction.
     proto: AtomicU64,
-    /// The base of that function's frame or, in a trace, of the outermost frame that the trace knows.
+    /// The base of that function's frame or, in a trace, of the outermost frame that the trace knows. The
+    /// interpreter adds 1 to it.
     pub frame: AtomicUsize,
     /// The machine's stack pointer when a trace was last entered.
     pub stack: AtomicUsize,
@@ -49,7 +50,7 @@ impl Activity {
     pub fn enter(&self, proto: Gc<Proto>, base: Slot) {
         if proto.visibility == Visibility::Script {
             self.proto.store(proto.bits(), Relaxed);
-            self.frame.store(base.0.addr(), Relaxed);
+            self.frame.store(base.0.addr() + 1, Relaxed);
         }
     }
 

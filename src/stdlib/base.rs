@@ -140,7 +140,11 @@ fn warn(state: &mut State) -> Result<usize> {
         [b"@on"] => state.warnings.enabled = true,
         [b"@off"] => state.warnings.enabled = false,
         [[b'@', ..]] => {}
-        ref pieces => state.warn(&pieces.concat()),
+        ref pieces if state.warnings.enabled => {
+            state.heap.check_room(2 * pieces.iter().map(|piece| piece.len()).sum::<usize>())?;
+            state.warn(&pieces.concat())
+        }
+        _ => {}
     }
     Ok(0)
 }

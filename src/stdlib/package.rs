@@ -116,24 +116,25 @@ fn finish(state: &mut State) -> Result<usize> {
     state.give(true)
 }
 
-fn replace(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+fn replace(state: &State, text: &[u8], old: &[u8], new: &[u8]) -> Result<Vec<u8>> {
     let (mut result, mut copied) = (Vec::new(), 0);
     for start in memchr::memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
-        result.extend([&text[copied..start], new].concat());
+        [&text[copied..start], new].into_iter().try_for_each(|part| state.extend(&mut result, part))?;
         copied = start + old.len();
     }
-    [&result, &text[copied..]].concat()
+    state.extend(&mut result, &text[copied..]).map(|()| result)
 }
 
 /// A readable file, or the list of those that were tried.
 type Search = std::result::Result<Vec<u8>, Vec<u8>>;
 
-fn search(path: &[u8], name: &[u8]) -> Search {
-    let files = replace(path, b"?", name);
+fn search(state: &State, path: &[u8], name: &[u8]) -> Result<Search> {
+    let files = replace(state, path, b"?", name)?;
     let found = files.split(|&byte| byte == b';').find(|file| std::fs::File::open(OsStr::from_bytes(file)).is_ok());
-    found
-        .map(<[u8]>::to_vec)
-        .ok_or_else(|| [b"no file '", &replace(&files, b";", b"'\n\tno file '")[..], b"'"].concat())
+    Ok(match found {
+        Some(file) => Ok(file.to_vec()),
+        None => Err([b"no file '", &replace(state, &files, b";", b"'\n\tno file '")?[..], b"'"].concat()),
+    })
 }
 
 fn give_text(state: &mut State, text: &[u8]) -> Result<usize> {
@@ -143,8 +144,8 @@ fn give_text(state: &mut State, text: &[u8]) -> Result<usize> {
 fn searchpath(state: &mut State) -> Result<usize> {
     let (name, path) = (state.check_str(1)?, state.check_str(2)?);
     let separator = state.opt_str(3)?.map_or(&b"."[..], Gc::bytes);
-    let name = replace(name.bytes(), separator, state.opt_str(4)?.map_or(b"/", Gc::bytes));
-    match search(path.bytes(), &name) {
+    let replacement = state.opt_str(4)?.map_or(&b"/"[..], Gc::bytes);
+    match search(state, path.bytes(), &replace(state, name.bytes(), separator, replacement)?)? {
         Ok(file) => give_text(state, &file),
         Err(tried) => Ok(state.give(Value::NIL)? + give_text(state, &tried)?),
     }
@@ -182,7 +183,7 @@ fn search_with(
 ) -> Result<usize> {
     let path = package_field(state, field).map(|path| state.to_str(path))?;
     let path = path.ok_or_else(|| Error::library(format!("'package.{field}' must be a string")))?;
-    let file = match search(path.bytes(), &replace(name, b".", b"/")) {
+    let file = match search(state, path.bytes(), &replace(state, name, b".", b"/")?)? {
         Ok(file) => file,
         Err(tried) => return give_text(state, &tried),
     };

@@ -31,6 +31,13 @@ pub enum ShownFrame {
     At(i32),
 }
 
+impl Emitted {
+    /// Whether it is one of the operations that do so.
+    pub fn shows_frame(&self) -> bool {
+        self.role == Role::Padding && matches!(self.mach, Mach::Store { .. } | Mach::Binary { .. })
+    }
+}
+
 pub struct Request<'a> {
     pub ir: &'a Ir,
     pub registers: &'static Registers,

@@ -4,7 +4,7 @@
 //! plain numbers, within the stack's bounds, and copies the address of each call. Only later, in ordinary code, is an
 //! address looked up among the functions that are alive. One that lies in none is left out.
 
-use crate::runtime::{Gc, Heap, Link, Proto, RawSlot, Stack, Visibility};
+use crate::runtime::{Gc, Heap, HostCall, Link, Proto, RawSlot, Stack, Visibility};
 use std::collections::BTreeMap;
 
 /// Of a deeper stack, only the innermost callers are kept.
@@ -30,7 +30,10 @@ pub fn sites(stack: &Stack, address: usize) -> impl Iterator<Item = u64> {
         let link = Link(slot.word);
         let offset = if link.offset() == Link::FAR { below(function, 1)?.1.bits } else { link.offset().into() };
         base = below(function, offset)?.0;
-        Some(link.site_address()).filter(|&site| site != 0)
+        // A finalizer or a hook has interrupted an instruction, which lies below its frame.
+        let interrupts =
+            [HostCall::Finalizer, HostCall::Hook].iter().any(|why| why.link().site_address() == link.site_address());
+        Some(if interrupts { below(function, 2)?.1.bits } else { link.site_address() }).filter(|&site| site != 0)
     };
     std::iter::from_fn(next).take(MAX_DEPTH)
 }

@@ -141,9 +141,7 @@ fn note(ir: &Ir, op: &Emitted) -> String {
         (Role::Copy, _) => "copy".into(),
         (Role::Resolution, _) => "resolution move".into(),
         (Role::Padding, _) if op.mach == Mach::Align => "alignment".into(),
-        (Role::Padding, _) if matches!(op.mach, Mach::Store { .. } | Mach::Binary { .. }) => {
-            "frame, for the sampler".into()
-        }
+        (Role::Padding, _) if op.shows_frame() => "frame, for the sampler".into(),
         (Role::Padding, _) => "counter".into(),
         (_, Op::Call(helper)) => helper.name.into(),
         (_, Op::Guard(_, exit) | Op::Exit(exit)) => format!("exit {exit} {}", ir.exits[exit as usize].reason.name()),

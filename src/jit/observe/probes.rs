@@ -1,7 +1,7 @@
 //! What reports need to know of a trace's IR, which is too big to keep: fresh memory is the chief cost of observing
 //! a large program.
 
-use crate::bytecode;
+use crate::bytecode::Op::{Closure, Concat, NewTable, Resume, Yield};
 use crate::jit::helpers;
 use crate::jit::ir::{Cond, ExitId, Helper, Ir, Op, Ref};
 use crate::jit::record::Step;
@@ -47,6 +47,8 @@ pub struct Probe {
     pub step: u16,
     pub is_in_loop: bool,
     pub work: Work,
+    /// It tells the sampler where the frame is, or moves to another coroutine. Meanwhile the callers found are wrong.
+    pub moves_frame: bool,
 }
 
 pub struct Probes {
@@ -66,8 +68,13 @@ impl Probes {
             step: ir.steps[name.index()],
             is_in_loop: head.is_some_and(|head| name > head),
             work: Work::of(ir[name].op),
+            moves_frame: matches!(super::names::instr(&steps[ir.steps[name.index()] as usize]).op, Resume | Yield),
         };
-        let mut code: Vec<_> = offsets.iter().zip(ops).map(|(&offset, op)| (offset, probe(op.source))).collect();
+        let probe_of = |op: &Emitted| {
+            let probe = probe(op.source);
+            Probe { moves_frame: probe.moves_frame || op.shows_frame(), ..probe }
+        };
+        let mut code: Vec<_> = offsets.iter().zip(ops).map(|(&offset, op)| (offset, probe_of(op))).collect();
         code.dedup_by_key(|run| run.1);
         let (mut constants, mut allocations) = (Vec::new(), Vec::new());
         for name in ir.refs() {
@@ -103,6 +110,5 @@ impl Probes {
 }
 
 fn makes_object(step: &Step) -> bool {
-    use bytecode::Op::{Closure, Concat, NewTable};
     matches!(super::names::instr(step).op, NewTable | Closure | Concat)
 }

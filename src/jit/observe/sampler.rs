@@ -224,7 +224,8 @@ impl Buffer {
         }
         // SAFETY: the state outlives the sampler. Its activity is all atomics, and its stack is only copied.
         let (activity, stack) = unsafe { (&*self.activity, ManuallyDrop::new(self.stack.read_volatile())) };
-        let script = self.samples.fresh(activity.interpreted(), callers::sites(&stack, activity.frame.load(Relaxed)));
+        let frame = activity.frame.load(Relaxed);
+        let script = self.samples.fresh(activity.interpreted(), callers::sites(&stack, frame));
         let (phase, now) = (activity.phase(), processor_time());
         let is_in_helper = phase == Phase::Trace && !self.code.contains(&pc);
         self.samples.all.push(Sample {
@@ -232,6 +233,7 @@ impl Buffer {
             phase,
             address: if is_in_helper { self.caller(activity.stack.load(Relaxed), sp, link) } else { pc },
             is_in_helper,
+            has_interpreters_frame: frame % 2 == 1,
             script,
             exit: activity.exit.load(Relaxed),
             traces: activity.traces.load(Relaxed),

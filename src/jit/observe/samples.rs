@@ -2,7 +2,7 @@
 //!
 //! A signal handler can neither allocate nor keep a function alive. So a sample starts out *fresh*, with bare
 //! addresses, and is settled before the collector next frees anything. Only the functions that were sampled are held
-//! on to, so a script that loads code without end does not grow for being profiled.
+//! on to.
 
 use super::callers::{CodeMap, MAX_DEPTH};
 use crate::bytecode::Function;
@@ -23,6 +23,8 @@ pub struct Sample {
     pub is_in_helper: bool,
     pub exit: u32,
     pub traces: u32,
+    /// Whether the interpreter has run since the last trace, so that the callers are those of its instruction.
+    pub has_interpreters_frame: bool,
     pub script: Script,
 }
 

@@ -121,6 +121,7 @@ fn with_samples_at(path: &str, seconds: f64, chosen: fn(Probe) -> bool) -> Repor
             phase,
             address,
             is_in_helper: false,
+            has_interpreters_frame: false,
             script: Script::Settled { interpreted: None, call: None },
             exit: 0,
             traces,

@@ -58,15 +58,14 @@ struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    fn locate(&self, sample: &Sample) -> Option<(Phase, Point)> {
+    fn locate(&self, sample: &Sample) -> Option<(Point, Probe)> {
         let first = *self.firsts.iter().rfind(|&&first| first < sample.traces as usize)?;
         let before = self.jit.traces[first..sample.traces as usize].partition_point(|t| t.code.start <= sample.address);
         let id = first + before.checked_sub(1)?;
         let trace = &self.jit.traces[id];
         let details = trace.details.as_ref().filter(|_| trace.code.contains(&sample.address))?;
-        let Probe { step, is_in_loop, work } = details.probes.at(sample.address - trace.code.start)?;
-        let point = Point { trace: id as TraceId, step, is_in_loop, is_in_helper: sample.is_in_helper };
-        Some((if work == Work::Library && sample.is_in_helper { Phase::Library } else { Phase::Trace }, point))
+        let probe @ Probe { step, is_in_loop, .. } = details.probes.at(sample.address - trace.code.start)?;
+        Some((Point { trace: id as TraceId, step, is_in_loop, is_in_helper: sample.is_in_helper }, probe))
     }
 }
 
@@ -86,8 +85,9 @@ impl<'a> Times<'a> {
             let is_first = |&id: &usize| jit.traces[id].code.start == jit.first_trace_address;
             Layout { jit, firsts: (0..jit.traces.len()).filter(is_first).collect() }
         });
+        let mut last_calls = FxHashMap::default();
         for sample in &samples.all {
-            let Script::Settled { interpreted, call } = sample.script else {
+            let Script::Settled { interpreted, mut call } = sample.script else {
                 unreachable!("fresh ones are not lent out")
             };
             let interpreted = interpreted.map(Place::Interpreter);
@@ -100,14 +100,24 @@ impl<'a> Times<'a> {
             });
             let is_stepped = matches!(sample.phase, Phase::Library | Phase::Collector)
                 && exit.is_some_and(|(exit, point)| times.is_stepping(point, exit, interpreted));
-            let (phase, place) = match sample.phase {
+            let last_exit = exit.filter(|_| !sample.has_interpreters_frame).map(|exit| Place::Trace(exit.1));
+            let located =
+                layout.as_ref().filter(|_| sample.phase == Phase::Trace).and_then(|layout| layout.locate(sample));
+            let (phase, place) = match (sample.phase, located) {
+                (_, Some((point, probe))) => {
+                    // Where the callers cannot be trusted, they are taken to be as they last were in this function.
+                    let outermost = times.step(point).frame.chain().last().map(|frame| frame.function.id);
+                    if probe.moves_frame {
+                        call = last_calls.get(&outermost).copied().unwrap_or(call);
+                    } else {
+                        last_calls.insert(outermost, call);
+                    }
+                    let is_library = probe.work == Work::Library && sample.is_in_helper;
+                    (if is_library { Phase::Library } else { Phase::Trace }, Some(Place::Trace(point)))
+                }
                 // What is in no trace is in the code that enters and leaves them.
-                Phase::Trace => match layout.as_ref().and_then(|layout| layout.locate(sample)) {
-                    Some((phase, point)) => (phase, Some(Place::Trace(point))),
-                    None => (Phase::Exit, exit.map(|exit| Place::Trace(exit.1))),
-                },
-                Phase::Exit => (Phase::Exit, exit.map(|exit| Place::Trace(exit.1)).or(interpreted)),
-                phase => (phase, interpreted),
+                (Phase::Trace | Phase::Exit, None) => (Phase::Exit, last_exit.or(interpreted)),
+                (phase, None) => (phase, interpreted),
             };
             match (phase, place, exit) {
                 (Phase::Trace | Phase::Library, Some(Place::Trace(point)), _) => {

@@ -52,10 +52,12 @@ impl State {
         if self.heap.pace.wants_major(self.heap.old_bytes) { Collection::Major } else { Collection::Minor }
     }
 
-    /// The size of the heap, with the lists that index it and the room that those need to double.
+    /// The size of the heap with its gaps, and with the lists that index it and the room that those need to double.
     fn footprint(&self) -> usize {
         let waiting = size_of_val(&self.finalizers.waiting[..]);
-        self.heap.bytes() + 4 * (self.strings.bytes() + 2 * waiting + size_of_val(self.heap.boxed()))
+        self.heap.bytes()
+            + self.heap.stranded()
+            + 4 * (self.strings.bytes() + 2 * waiting + size_of_val(self.heap.boxed()))
     }
 
     pub fn is_over_limit(&self) -> bool {
@@ -114,7 +116,7 @@ impl State {
         self.activity.forget_dead(&self.heap);
         self.observer.iter().for_each(|observer| observer.before_sweep(&self.heap, major));
         self.strings.sweep(&self.heap, major);
-        self.heap.sweep();
+        self.heap.sweep(major);
         self.heap.interrupt.take(Interrupt::COLLECT);
         self.collections += 1;
         let (live, pace) = (self.heap.old_bytes, &mut self.heap.pace);

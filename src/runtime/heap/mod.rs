@@ -100,6 +100,11 @@ impl Heap {
         self.old_bytes + self.allocated()
     }
 
+    /// The bytes that are neither in use nor free for objects of any size.
+    pub fn stranded(&self) -> usize {
+        self.pages.stranded
+    }
+
     /// The bytes allocated since the last collection.
     pub fn allocated(&self) -> usize {
         self.young_bytes.saturating_sub(self.pages.unused())
@@ -306,7 +311,7 @@ impl Heap {
     }
 
     /// Frees what marking did not reach.
-    pub(super) fn sweep(&mut self) {
+    pub(super) fn sweep(&mut self, major: bool) {
         for object in self.boxed.split_off(self.first_young_boxed) {
             if self.is_dead(object) { drop_boxed(object) } else { self.boxed.push(object) }
         }
@@ -315,7 +320,7 @@ impl Heap {
             self.pages.poison();
             self.large.poison();
         }
-        self.pages.sort();
+        self.pages.sort(major);
         self.large.sweep();
         self.young_bytes = 0;
         self.big_stores.clear();

@@ -129,12 +129,14 @@ pub struct Pages {
     classes: [Class; CLASSES],
     empty: Vec<Gc<Page>>,
     mappings: Vec<MmapMut>,
+    /// The bytes that were free after the last major collection, in pages that only their own class can use.
+    pub stranded: usize,
 }
 
 impl Pages {
     pub fn new() -> Pages {
         let classes = std::array::from_fn(|_| Class::default());
-        Pages { runs: [Run::default(); CLASSES], classes, empty: Vec::new(), mappings: Vec::new() }
+        Pages { runs: [Run::default(); CLASSES], classes, empty: Vec::new(), mappings: Vec::new(), stranded: 0 }
     }
 
     /// Moves a class on to its next gap, and returns the gap's size. A short run takes only a few cells of a gap.
@@ -199,8 +201,12 @@ impl Pages {
     }
 
     /// After marking, files each page that was in use by how much of it survived.
-    pub fn sort(&mut self) {
+    pub fn sort(&mut self, major: bool) {
         self.runs.fill(Run::default());
+        if major {
+            let pinned = self.classes.iter().flat_map(|class| &class.used).filter(|page| page.live_bytes > 0);
+            self.stranded = pinned.map(|page| PAGE - page.live_bytes).sum();
+        }
         for class in &mut self.classes {
             for page in class.used.drain(..).rev() {
                 match page.live_bytes {
