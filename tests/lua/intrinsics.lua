@@ -31,7 +31,7 @@ end
 for expression in ([[
   math.fmod(x,y) math.fmod(x,3) math.modf(x) math.tointeger(x) math.ult(x,y) math.tan(x) math.asin(x/4) math.acos(x/4)
   math.atan(x) math.atan(x,y) math.deg(x) math.rad(x) math.log(x,y) math.log(x,2) (x+0.0)%y (x+0.0)%2147483647
-  tonumber(x) tonumber("0x10")+x x==x~and~tostring(x)
+  select(-2,x,y) select(-3,x,y) tonumber(x) tonumber("0x10")+x x==x~and~tostring(x)
 ]]):gmatch("%S+") do
   check((expression:gsub("~", " ")), numbers)
 end

@@ -142,7 +142,8 @@ impl Recorder<'_> {
         if selector.seen.as_str().is_some_and(|text| text.bytes() == b"#") {
             return Some(vec![self.constant((values.len() as i64).into())]);
         }
-        let skipped = usize::try_from(selector.seen.as_int()?).ok()?.checked_sub(1)?;
+        let index = selector.seen.as_int().filter(|&index| index != 0)?;
+        let skipped = usize::try_from(if index > 0 { index - 1 } else { index + values.len() as i64 }).ok()?;
         Some(values.iter().copied().skip(skipped).collect())
     }
 

@@ -12,7 +12,7 @@ function flameBoxes() {
   }
   const root = add('the whole run');
   for (const stack of data.stacks) {
-    const at = lineOf(stack), path = stack.frames.map(frame => [`${frame.name} ${frame.file}`, frame.name]);
+    const at = lineOf(stack), path = stack.frames.map(frame => [`${frame.name} ${frame.file}`, frame.name, { file: frame.file }]);
     path.push([`${place(at)} ${stack.phase}`, `${shortPlace(at)} ${stack.phase}`, { phase: stack.phase, at }]);
     let box = root;
     root.seconds += stack.seconds;
@@ -34,13 +34,13 @@ function flameView({ zoom }) {
     const colour = box.phase ? `var(--${box.phase})` : `color-mix(in srgb, var(--hot) ${22 + 20 * box.seconds / sampled}%, var(--page))`;
     drawn.push(h('a', {
       href: box.at?.line ? lineAddress(box.at) : address('flame', { zoom: box.id }),
-      title: `${box.name}: ${duration(box.seconds)}, ${percent(box.seconds / sampled)}`,
+      title: `${box.name}${box.file ? ` in ${box.file}` : ''}: ${duration(box.seconds)}, ${percent(box.seconds / sampled)}`,
       style: `left: ${left}%; width: ${width}%; top: ${row * FLAME_ROW}px; background: ${colour}`,
     }, width > 2 && `${box.name} · ${percent(box.seconds / sampled)}`));
     rows = Math.max(rows, row + 1);
   }
   function descend(box, left, row) {
-    if (box.seconds / top.seconds < 0.001) return;
+    if (box.seconds / top.seconds < 0.004) return;
     draw(box, left, row);
     for (const child of largestFirst(box.children.values(), child => child.seconds)) {
       descend(child, left, row + 1);
@@ -51,13 +51,14 @@ function flameView({ zoom }) {
   ancestors(top).forEach((box, row) => draw(box, 0, row));
   descend(top, 0, rows);
   const owner = stack => stack.frames.at(-1);
+  const hottestLine = stacks => lineOf(largestFirst(groups(stacks, stack => lineOf(stack).line).values(), shareOf)[0][0]);
   const functions = groups(data.stacks.filter(owner), stack => `${owner(stack).name} ${owner(stack).file}`).values();
   return [
     section('Flame graph',
-      faint('Below a function are those that it calls, and its lines. Choose a function to zoom, or a line to see it.'),
+      faint('Below a function are those that it calls, and its lines. Choose a function to zoom in on its smaller parts, or a line to see it.'),
       legend(phase => phase), h('div', { class: 'flame', style: `height: ${rows * FLAME_ROW}px` }, drawn)),
     section('Functions, by their own time', table(['function', 'hottest line', '>time', ...PHASES.map(phase => `>${phase}`)],
-      largestFirst(functions, shareOf), stacks => [h('code', {}, owner(stacks[0]).name), lineLink(lineOf(stacks[0])), percent(shareOf(stacks)),
+      largestFirst(functions, shareOf), stacks => [h('code', {}, owner(stacks[0]).name), lineLink(hottestLine(stacks)), percent(shareOf(stacks)),
         ...PHASES.map(phase => faint(percent(shareOf(stacks.filter(stack => stack.phase === phase)))))], 15)),
   ];
 }
