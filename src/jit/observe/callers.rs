@@ -41,32 +41,36 @@ pub fn sites(stack: &Stack, address: usize) -> impl Iterator<Item = u64> {
 /// The scripts' functions that have not been freed, by the address of their code.
 #[derive(Default)]
 pub struct CodeMap {
-    functions: BTreeMap<u64, Gc<Proto>>,
-    /// Those that a minor collection may free.
-    young: Vec<Gc<Proto>>,
+    old: BTreeMap<u64, Gc<Proto>>,
+    /// Those loaded since the last collection. They may die before a sample is taken, so they are sorted only for one.
+    young: Vec<(u64, Gc<Proto>)>,
+    sorted: usize,
 }
 
 impl CodeMap {
     pub fn add(&mut self, proto: Gc<Proto>) {
         if proto.visibility == Visibility::Script {
-            self.functions.insert(proto.pc(0).bits(), proto);
-            self.young.push(proto);
+            self.young.push((proto.pc(0).bits(), proto));
         }
     }
 
     /// The function and the index of the instruction at `address`.
-    pub fn find(&self, address: u64) -> Option<(Gc<Proto>, usize)> {
-        let (_, &proto) = self.functions.range(..=address).next_back()?;
+    pub fn find(&mut self, address: u64) -> Option<(Gc<Proto>, usize)> {
+        if std::mem::replace(&mut self.sorted, self.young.len()) != self.young.len() {
+            self.young.sort_unstable_by_key(|function| function.0);
+        }
+        let young = self.young[..self.young.partition_point(|function| function.0 <= address)].last();
+        let old = self.old.range(..=address).next_back().map(|(&start, &proto)| (start, proto));
+        let (_, proto) = young.copied().into_iter().chain(old).max_by_key(|function| function.0)?;
         let index = proto.index_of(Gc::from_bits(address));
         (index < proto.function.code.len()).then_some((proto, index))
     }
 
     pub fn forget_dead(&mut self, heap: &Heap, major: bool) {
-        for proto in self.young.drain(..).filter(|&proto| heap.is_dead(proto.into())) {
-            self.functions.remove(&proto.pc(0).bits());
-        }
         if major {
-            self.functions.retain(|_, &mut proto| !heap.is_dead(proto.into()));
+            self.old.retain(|_, &mut proto| !heap.is_dead(proto.into()));
         }
+        self.old.extend(self.young.drain(..).filter(|&(_, proto)| !heap.is_dead(proto.into())));
+        self.sorted = 0;
     }
 }

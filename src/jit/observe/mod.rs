@@ -35,7 +35,7 @@ pub use flow::Counter;
 use flow::Flow;
 pub use probes::Probes;
 pub use sampler::stack_pointer;
-use sampler::{SPARSE_MICROSECONDS, Sampler, Schedule, processor_time};
+use sampler::{Sampler, Schedule, processor_time};
 use samples::Samples;
 use std::any::Any;
 use std::rc::Rc;
@@ -58,13 +58,13 @@ pub enum Detail {
 }
 
 impl Detail {
-    /// Dense samples cost some 25 µs each. A profile spares them while a program is still being compiled, when
+    /// Samples from the wall clock cost some 25 µs each. A profile spares them while a program is still being compiled, when
     /// observing it costs most.
     fn schedule(self) -> Schedule {
         match self {
-            Detail::Traces | Detail::Time => &[(4, 1993), (60, SPARSE_MICROSECONDS), (1000, 1993)],
-            Detail::Brief => &[(32, 1993)],
-            Detail::Full => &[(1024, 997)],
+            Detail::Traces | Detail::Time => &[(4, Some(1993)), (60, None), (1500, Some(4637))],
+            Detail::Brief => &[(32, Some(2791))],
+            Detail::Full => &[(1024, Some(1277))],
         }
     }
 }

@@ -4,7 +4,7 @@
 //! It raises no flag, so no trace is left on its account.
 //!
 //! A timer on the thread's processor time costs next to nothing, because it fires only on the kernel's own tick. That
-//! is too seldom for a short script, so the denser samples come from a timer on the wall clock, which needs an interrupt
+//! is too seldom for a short script, so more samples come from a timer on the wall clock, which needs an interrupt
 //! of its own each time. Each sample is weighted by the processor time since the one before, so time spent waiting
 //! counts for nothing.
 
@@ -18,12 +18,13 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::*};
 
 /// About the kernel's tick, and a little off a round number so as not to keep step with anything.
-pub const SPARSE_MICROSECONDS: i32 = 3989;
+const SPARSE_MICROSECONDS: i32 = 3989;
 /// How many words of the machine's stack can lie between a trace's caller and the trace's own return address.
 const MOST_WORDS: usize = 96;
 
-/// The first stretches of a run: how many samples each has, and how many microseconds apart. The rest are sparse.
-pub type Schedule = &'static [(usize, i32)];
+/// The first stretches of a run: how many samples each has, and how many microseconds apart the wall clock adds its
+/// own to those of the tick, if it does.
+pub type Schedule = &'static [(usize, Option<i32>)];
 
 struct Buffer {
     activity: *const Activity,
@@ -34,7 +35,7 @@ struct Buffer {
     schedule: Schedule,
     /// How many more samples the current stretch has.
     left: usize,
-    microseconds: i32,
+    sparse_microseconds: i32,
     tick: Option<Tick>,
 }
 
@@ -123,8 +124,9 @@ impl Sampler {
             state.heap.boxed().iter().filter_map(|object| object.as_proto()).for_each(|proto| code.add(proto));
         }
         let (activity, stack) = (&raw const state.activity, &raw const state.stack);
-        let tick = Tick::new();
-        let mut buffer = Buffer { activity, stack, code, samples, last_time, schedule, left: 0, microseconds: 0, tick };
+        let (tick, sparse_microseconds) = (Tick::new(), SPARSE_MICROSECONDS);
+        let mut buffer =
+            Buffer { activity, stack, code, samples, last_time, schedule, left: 0, sparse_microseconds, tick };
         buffer.start_stretch();
         let buffer = Box::into_raw(Box::new(buffer));
         BUFFER.store(buffer, Release);
@@ -201,16 +203,10 @@ fn registers(context: &libc::ucontext_t) -> [usize; 3] {
 
 impl Buffer {
     fn start_stretch(&mut self) {
-        let &(samples, microseconds) = self.schedule.split_off_first().unwrap_or(&(usize::MAX, SPARSE_MICROSECONDS));
+        let &(samples, dense) = self.schedule.split_off_first().unwrap_or(&(usize::MAX, None));
         self.left = samples;
-        self.set_interval(microseconds);
-    }
-
-    fn set_interval(&mut self, microseconds: i32) {
-        self.microseconds = microseconds.min(999_999);
-        let is_ticked = self.tick.is_some() && microseconds >= SPARSE_MICROSECONDS;
-        set_timer(if is_ticked { 0 } else { self.microseconds });
-        self.tick.iter().for_each(|tick| tick.set(if is_ticked { self.microseconds } else { 0 }));
+        set_timer(dense.unwrap_or(if self.tick.is_some() { 0 } else { self.sparse_microseconds }));
+        self.tick.iter().for_each(|tick| tick.set(self.sparse_microseconds));
     }
 
     fn take(&mut self, [pc, sp, link]: [usize; 3]) {
@@ -220,7 +216,8 @@ impl Buffer {
         }
         if self.samples.all.len() == CAPACITY {
             self.samples.halve();
-            self.set_interval(2 * self.microseconds);
+            self.sparse_microseconds = (2 * self.sparse_microseconds).min(999_999);
+            self.start_stretch();
         }
         // SAFETY: the state outlives the sampler. Its activity is all atomics, and its stack is only copied.
         let (activity, stack) = unsafe { (&*self.activity, ManuallyDrop::new(self.stack.read_volatile())) };

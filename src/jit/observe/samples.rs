@@ -111,7 +111,8 @@ impl Samples {
     }
 
     fn call_at(&mut self, site: u64, outer: Option<u32>) -> Option<u32> {
-        let call = Call { instruction: self.hold(self.code.as_ref()?.find(site)?), outer };
+        let place = self.code.as_mut()?.find(site)?;
+        let call = Call { instruction: self.hold(place), outer };
         Some(*self.call_indexes.entry(call).or_insert_with(|| {
             self.calls.push(call);
             self.calls.len() as u32 - 1
