@@ -116,10 +116,10 @@ impl Recorder<'_> {
         }
         self.guard_with(Cond::Below, x, infinity as i64, Reason::NumberRange);
         if !is_power {
-            let [x, y] =
+            let [dividend, modulus] =
                 [(x, seen), (y, divisor)].map(|(float, seen)| self.whole(float, seen).expect("it is in range"));
-            self.guard_with(Cond::Gt, y, 0, Reason::NumberRange);
-            let remainder = self.divide(true, x, y, true);
+            self.guard_with(Cond::Gt, modulus, 0, Reason::NumberRange);
+            let remainder = self.divide(true, dividend, modulus, true);
             return self.b.unary(Unary::ToFloat, remainder);
         }
         let quotient = self.b.binary(Binary::FDiv, x, y);
