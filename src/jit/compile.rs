@@ -237,7 +237,7 @@ impl Jit {
             homes: if is_brief { Vec::new() } else { lowered.homes },
             history,
             ops: if is_brief { Vec::new() } else { lowered.code },
-            decisions: if self.journal.watch.detail == Detail::Time && !is_listed { Vec::new() } else { decisions },
+            decisions: if self.journal.watch.is_only_timed() { Vec::new() } else { decisions },
             savings,
             limit,
         });

@@ -5,7 +5,6 @@
 
 use super::Jit;
 use super::ir::ExitId;
-use super::observe::Detail;
 use super::record::Subject;
 use super::trace::{Origin, TraceId};
 use crate::runtime::{Assumption, Interrupt, Location, State};
@@ -86,7 +85,7 @@ impl Jit {
         }
         if self.is_observed && !traces.is_empty() {
             traces.sort_unstable();
-            if self.journal.watch.detail == Detail::Time && !self.journal.watch.listings {
+            if self.journal.watch.is_only_timed() {
                 traces.iter().for_each(|&id| self.traces[id as usize].forget_exits());
             }
             self.note_dropped(Dropped { subject, writer, traces });

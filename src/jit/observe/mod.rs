@@ -58,8 +58,8 @@ pub enum Detail {
 }
 
 impl Detail {
-    /// Samples from the wall clock cost some 25 µs each. A profile spares them while a program is still being compiled, when
-    /// observing it costs most.
+    /// Samples from the wall clock cost some 25 µs each. A profile spares them while a program is still being compiled,
+    /// when observing it costs most.
     fn schedule(self) -> Schedule {
         match self {
             Detail::Traces | Detail::Time => &[(4, Some(1993)), (60, None), (1500, Some(4637))],
@@ -90,6 +90,11 @@ impl Watch {
     /// Whether traces need keep no more than their probes.
     pub fn is_brief(&self) -> bool {
         self.detail < Detail::Full && !self.listings
+    }
+
+    /// Whether traces need keep no more than what places a sample.
+    pub fn is_only_timed(&self) -> bool {
+        self.detail == Detail::Time && !self.listings
     }
 }
 

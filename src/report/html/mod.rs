@@ -39,7 +39,10 @@ pub fn write_html(report: &Report, title: &str, mut file: impl Write) -> io::Res
 }
 
 fn overview(report: &Report, title: &str) -> Value {
-    let stack = |Stack { phase, trace, frames, seconds }: &Stack| json!({ "phase": phase_name(*phase), "trace": trace, "frames": frames, "seconds": seconds });
+    let stack = |Stack { phase, trace, frames, seconds }: &Stack| {
+        let phase = phase_name(*phase);
+        json!({ "phase": phase, "trace": trace, "frames": frames, "seconds": seconds })
+    };
     let frame =
         |StackFrame { function, at }: &StackFrame| json!({ "name": function, "file": at.file, "line": at.line });
     let events = report.timing.timeline.iter().map(|event| {

@@ -14,6 +14,7 @@ use crate::runtime::{Error, Gc, Heap, Result, Str, Tag, Value};
 /// Keys other than strings hash to the top half of their payload times this.
 pub const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 const MAX_ENTRIES: usize = 1 << 29;
+/// From this length on, an array need be only a quarter full, not half.
 const LONG_ARRAY: usize = 4096;
 /// There are this many buckets for each entry, since a search that has to follow a chain mispredicts its branches.
 const SPREAD: usize = 2;
